@@ -1,0 +1,1 @@
+"""Tasks and predictions, and the files that they come in."""

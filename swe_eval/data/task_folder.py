@@ -1,0 +1,47 @@
+"""Reading a v5 task folder: `tasks/<id>/` with one file for each long field."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from swe_eval.data.rows import Row, read_rows
+from swe_eval.errors import InputError
+
+_PATCHES = {"patch": "gold.patch", "test_patch": "test.patch"}
+_TEXTS = {"problem_statement": "problem_statement.md", "hints_text": "hints.md", "eval_script": "eval.sh"}
+
+
+def task_files(folder: Path) -> list[Path]:
+    """Each `task.yaml` under a task repository, under its `tasks` folder, or in one task's own folder."""
+    for pattern in ("tasks/*/task.yaml", "*/task.yaml", "task.yaml"):
+        if found := sorted(folder.glob(pattern)):
+            return found
+    return []
+
+
+def read_task_folder(folder: Path) -> Iterator[Row]:
+    for path in task_files(folder):
+        fields = {"instance_id": path.parent.name, **_read_yaml(path)}
+        for row in read_rows(path.with_name("tests.json")):
+            fields |= row.fields
+        for field, name in _PATCHES.items():
+            if not path.with_name(name).is_file():
+                raise InputError(f"{path.parent} has no {name}, which holds the field '{field}'.")
+            fields[field] = path.with_name(name).read_bytes()
+        for field, name in _TEXTS.items():
+            if path.with_name(name).is_file():
+                fields[field] = path.with_name(name).read_bytes().decode("utf-8-sig", errors="replace")
+        yield Row(str(path), fields)
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        # The base loader keeps every value as text, so that version 3.10 does not become 3.1.
+        fields = yaml.load(path.read_bytes(), yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(fields, dict):
+        raise InputError(f"{path} should hold the task's fields, as `name: value` lines.")
+    return {name: None if value in ("null", "~") else value for name, value in fields.items()}

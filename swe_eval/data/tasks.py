@@ -1,0 +1,104 @@
+"""The one model of a task, whatever data set it comes from."""
+
+import ast
+import json
+import re
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from swe_eval.data.fields import InstanceId, Patch, Text, in_known_case
+from swe_eval.records import Model, digest, printable
+
+
+def _test_list(value: object) -> object:
+    """Published rows hold their lists natively, as JSON in a string, or as a Python literal in one."""
+    if isinstance(value, str):
+        text = value.strip() or "[]"
+        try:
+            value = json.loads(text)
+        except ValueError:
+            try:
+                value = ast.literal_eval(text)
+            except (ValueError, SyntaxError, TypeError, MemoryError):
+                raise ValueError(f"expected a list of test ids, found {text[:40]!r}") from None
+    if isinstance(value, list | tuple) and all(isinstance(name, str) for name in value):
+        return list(dict.fromkeys(name if name.isascii() else printable(name) for name in value))
+    return [] if value is None else value
+
+
+TestList = Annotated[list[str], BeforeValidator(_test_list)]
+
+
+class Task(Model):
+    """A repository at a commit, the fix for an issue there, and the tests that tell a fix from none.
+
+    Fields that are not named here are kept in `model_extra`.
+    """
+
+    model_config = ConfigDict(extra="allow", populate_by_name=True, serialize_by_alias=True)
+
+    instance_id: InstanceId
+    repo: Text = Field(min_length=1)
+    """`owner/name` on GitHub, a git URL or a local path."""
+    base_commit: Text
+    patch: Patch = Field(repr=False)
+    test_patch: Patch = Field(repr=False)
+    fail_to_pass: TestList = Field(alias="FAIL_TO_PASS", repr=False)
+    pass_to_pass: TestList = Field(alias="PASS_TO_PASS", repr=False)
+    setup_patch: Patch = Field(default=b"", repr=False)
+    """Makes the starting tree from the commit, for a task whose bug was put in on purpose."""
+    problem_statement: str | None = Field(default=None, repr=False)
+    version: Annotated[str, BeforeValidator(str)] | None = None
+    image: str | None = None
+    eval_script: str | None = Field(default=None, repr=False)
+    log_parser: str | None = None
+    eval_type: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_case(cls, fields: Any) -> Any:
+        return in_known_case(fields, cls)
+
+    @field_validator("repo")
+    @classmethod
+    def _repository(cls, repo: str) -> str:
+        if repo.startswith("-") or not repo.isprintable():
+            raise ValueError(f"expected owner/name, a git URL or a path, found {repo[:60]!r}")
+        return repo
+
+    @field_validator("base_commit")
+    @classmethod
+    def _commit_id(cls, commit: str) -> str:
+        # A branch would move, and cached verdicts would then describe another tree.
+        if not re.fullmatch(r"[0-9a-fA-F]{7,64}", commit):
+            raise ValueError(f"expected a commit id of at least 7 hex digits, found {commit[:60]!r}")
+        return commit.lower()
+
+    @property
+    def listed(self) -> list[str]:
+        return self.fail_to_pass + self.pass_to_pass
+
+    @property
+    def script_command(self) -> str:
+        """The test command in the row's own script, if it has one."""
+        found = re.search(r"Start Test Output.*\n((?:.*\n)*?).*End Test Output", self.eval_script or "")
+        return found[1].strip() if found else ""
+
+    @cached_property
+    def digest(self) -> str:
+        """Names all that a verdict depends on. The id and the issue's text are not part of that."""
+        return digest(
+            [self.repo, self.base_commit, self.fail_to_pass, self.pass_to_pass],
+            [self.image, self.eval_script, self.log_parser, self.eval_type],
+            self.patch,
+            self.test_patch,
+            self.setup_patch,
+        )
+
+    def changed(self, **fields: object) -> Self:
+        """A copy with other values in some fields, and a digest of its own."""
+        copy = self.model_copy(update=fields)
+        copy.__dict__.pop("digest", None)
+        return copy

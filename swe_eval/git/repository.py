@@ -1,0 +1,87 @@
+"""Reading commits from a clone, which is never written to."""
+
+import subprocess
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from swe_eval.errors import PassingFault
+from swe_eval.git.command import GitError, git, offline_variables
+from swe_eval.trees import KIND_OF_GIT_MODE, Kind
+
+
+class Listing(NamedTuple):
+    files: dict[str, tuple[Kind, str]]
+    """Each path's kind and blob id."""
+    missing: list[str]
+    """Paths whose blobs a partial clone lacks."""
+    submodules: dict[str, str]
+    """Commit ids by path."""
+
+
+@dataclass(frozen=True)
+class Repository:
+    git_dir: Path
+
+    @classmethod
+    def at(cls, folder: Path) -> "Repository":
+        return cls(folder / ".git" if (folder / ".git").exists() else folder)
+
+    def git(self, *arguments: str, online: bool = False) -> bytes:
+        return git(f"--git-dir={self.git_dir}", *arguments, online=online)
+
+    def resolve(self, revision: str) -> str | None:
+        """The full id of a commit, or None if the clone does not have it."""
+        try:
+            return self.git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
+        except GitError:
+            return None
+
+    def day(self, commit: str) -> date:
+        return datetime.fromtimestamp(int(self.git("rev-list", "-1", "--timestamp", commit).split()[0]), UTC).date()
+
+    def describe(self, commit: str) -> str | None:
+        """The nearest tag with a number in it, as `TAG-DISTANCE-gCOMMIT`."""
+        try:
+            return self.git("describe", "--tags", "--long", "--match=*[0-9]*", commit).decode().strip()
+        except GitError:
+            return None
+
+    def listing(self, commit: str) -> Listing:
+        objects = self.git("rev-list", "--objects", "--no-object-names", "--missing=print", f"{commit}^{{tree}}")
+        absent = {line[1:] for line in objects.split() if line.startswith(b"?")}
+        listing = Listing({}, [], {})
+        for entry in self.git("ls-tree", "-r", "-z", commit).split(b"\0")[:-1]:
+            facts, _, name = entry.partition(b"\t")
+            mode, kind, blob = facts.split()
+            path = name.decode(errors="surrogateescape")
+            if kind == b"commit":
+                listing.submodules[path] = blob.decode()
+            elif blob in absent:
+                listing.missing.append(path)
+            else:
+                listing.files[path] = (KIND_OF_GIT_MODE.get(mode, "file"), blob.decode())
+        return listing
+
+    def blobs(self, ids: Sequence[str]) -> Iterator[bytes]:
+        """The content of each blob in turn, from one git process."""
+        command = ["git", f"--git-dir={self.git_dir}", "cat-file", "--batch", "--buffer"]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=offline_variables()) as process:
+            assert process.stdin and process.stdout
+            threading.Thread(target=_ask, args=(process.stdin, ids), daemon=True).start()
+            for blob in ids:
+                header = process.stdout.readline().split()
+                content = process.stdout.read(int(header[2])) if len(header) == 3 else None
+                if content is None or process.stdout.read(1) != b"\n":
+                    raise PassingFault(f"git cannot read blob {blob} from {self.git_dir}.")
+                yield content
+
+
+def _ask(stream: IO[bytes], ids: Sequence[str]) -> None:
+    with suppress(OSError, ValueError), stream:
+        stream.write("".join(f"{blob}\n" for blob in ids).encode())

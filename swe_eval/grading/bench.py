@@ -1,0 +1,111 @@
+"""One task in one environment: running its tests with any changes."""
+
+import json
+import secrets
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from swe_eval.data.tasks import Task
+from swe_eval.errors import PatchError, Ungradable
+from swe_eval.grading.screening import Screen
+from swe_eval.parallel import Gate
+from swe_eval.patches.apply import apply_patch
+from swe_eval.protocols import Completed, Environment, Job, Limits, TestCommand, TestRunner
+from swe_eval.records import digest
+from swe_eval.runners.channel import Seen, read_channel
+from swe_eval.runners.recognise import recognise, runner_named
+from swe_eval.trees import Changed, Changes, Tree
+
+_KILLED = (-9, 137)
+_machine = Gate()
+
+
+@dataclass(frozen=True)
+class Observation:
+    completed: Completed
+    seen: Seen
+
+
+@dataclass(frozen=True)
+class TaskFiles:
+    """A task's own three patches, as changes."""
+
+    setup: Changes
+    start: Tree
+    """The tree that a prediction applies to."""
+    gold: Changes
+    tests: Changes
+
+    @classmethod
+    def of(cls, task: Task, tree: Tree) -> "TaskFiles":
+        setup = _own_changes(task.setup_patch, tree, "setup_patch")
+        start = Changed(tree, setup) if setup else tree
+        gold = _own_changes(task.patch, start, "gold patch")
+        return cls(setup, start, gold, _own_changes(task.test_patch, start, "test patch"))
+
+    @cached_property
+    def fixed(self) -> Tree:
+        """The tree with the fix and its tests."""
+        return Changed(self.start, {**self.gold, **self.tests})
+
+
+def _own_changes(patch: bytes, tree: Tree, name: str) -> Changes:
+    try:
+        return apply_patch(patch, tree, trusted=True).changes
+    except PatchError as error:
+        raise Ungradable(f"the task's {name} does not apply: {error}") from None
+
+
+class Bench:
+    def __init__(
+        self, task: Task, environment: Environment, limits: Limits, network: bool, command: TestCommand | None = None
+    ) -> None:
+        self.task, self.environment, self.limits, self.network = task, environment, limits, network
+        self.files = TaskFiles.of(task, environment.tree)
+        self.command = command or self._choose_command()
+        self.runner: TestRunner = runner_named(self.command.runner)
+        self.screen = Screen(self.files.start, self.files.gold, self.files.tests, self.command)
+
+    def _choose_command(self) -> TestCommand:
+        settings, tree = self.environment.test_settings, self.files.fixed
+        runner = runner_named(settings.runner or recognise(self.task, tree))
+        return runner.command(self.task, tree, list(self.files.tests), settings)
+
+    def job(self, command: str, changes: Changes) -> Job:
+        return Job(
+            command,
+            changes={**self.files.setup, **changes},
+            tests=self.files.tests,
+            limits=self.limits,
+            network=self.network,
+            warm_key=digest(self.task.digest, self.environment.info.key),
+        )
+
+    def run(self, changes: Changes, *, alone: bool = False, control: bool = False) -> Observation:
+        """Run the tests. A run that a busy machine may have spoiled is tried once more, alone."""
+        word = secrets.token_hex(8)
+        files = {**self.runner.probe_files(), "plan.json": json.dumps({**self.command.plan, "word": word}).encode()}
+        job = replace(self.job(self.command.probed, changes), files=files, warms=control)
+        with _machine.enter(alone=alone):
+            completed = self.environment.run(job)
+        if not alone and (completed.stopped == "timeout" or (not completed.stopped and completed.exit_code in _KILLED)):
+            return self.run(changes, alone=True, control=control)
+        return Observation(completed, read_channel(completed.channel, word))
+
+    def why_stopped(self, completed: Completed) -> str:
+        return {
+            "timeout": f"the tests ran for more than {self.limits.timeout_sec:g} s",
+            "out_of_memory": f"the tests used more than {self.limits.memory_mb} MiB of memory",
+            "too_many_processes": f"the tests started more than {self.limits.processes} processes and threads",
+            "too_much_written": f"the tests wrote more than {self.limits.written_mb} MiB of files",
+            "too_much_output": f"the tests printed more than {self.limits.output_mb} MiB",
+            "build_failed": f"the project does not build: {last_error(completed.output)}",
+            None: "",
+        }[completed.stopped]
+
+
+def last_error(output: bytes) -> str:
+    """The line of a log that most likely says what went wrong."""
+    lines = [line.strip() for line in output[-20_000:].decode(errors="replace").splitlines() if line.strip()]
+    errors = [line for line in lines if "error:" in line.lower() or "Exception:" in line]
+    return (errors or lines or ["it printed nothing"])[-1][:300]

@@ -1,0 +1,167 @@
+"""The evaluator: a task and a patch in, a verdict out, with nothing computed twice."""
+
+import sys
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from swe_eval import plugins
+from swe_eval.data.tasks import Task
+from swe_eval.errors import InputError, PassingFault, Ungradable
+from swe_eval.grading.bench import Bench, Observation
+from swe_eval.grading.controls import Controls, run_controls
+from swe_eval.grading.strict import Rules
+from swe_eval.grading.verdict import Verdict
+from swe_eval.protocols import Backend, Environment, EnvironmentInfo, Limits, Trial
+from swe_eval.records import Record, digest, printable
+from swe_eval.store import Store
+
+GRADER_VERSION = 1
+"""Part of every cache key. Raise it with any change that could alter a verdict."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How verdicts are reached."""
+
+    store: Store = field(default_factory=Store.default)
+    repos: Path | None = None
+    """A folder of clones called `owner__name`."""
+    envs: Path | None = None
+    """A folder of `owner__name` folders with specs and locks."""
+    backend: str = "auto"
+    rules: str = "strict"
+    limits: Limits = field(default_factory=Limits)
+    allow_network: bool = False
+    cache: bool = True
+    """Whether earlier verdicts are reused. Environments and controls always are."""
+
+    def __post_init__(self) -> None:
+        for option, folder in (("--repos", self.repos), ("--envs", self.envs)):
+            if folder is not None and not folder.is_dir():
+                raise InputError(f"{option}: there is no folder {folder}.")
+
+
+class Proof(Record):
+    """What the search for a task's environment came to, under one set of limits."""
+
+    environment: EnvironmentInfo | None = None
+    controls: Controls | None = None
+    cause: str = ""
+    """Why there is no environment."""
+    log: str | None = None
+
+
+class Choice(Record):
+    """The environment that last passed a task's controls. It is tried first, whatever the limits."""
+
+    recipe: JsonValue
+
+
+class Evaluator:
+    """Safe to call from many threads, and beside other commands on the same store."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.store = settings, settings.store
+        self.rules: Rules = plugins.load("rules", settings.rules)()
+        name = settings.backend
+        self._make_backend = plugins.load("backends", ("sandbox" if sys.platform == "linux" else "docker") if name == "auto" else name)
+        self._conditions = digest(settings.limits, settings.allow_network, GRADER_VERSION)
+
+    @cached_property
+    def backend(self) -> Backend:
+        backend: Backend = self._make_backend(self.settings)
+        return backend
+
+    def grade(self, task: Task, patch: bytes) -> Verdict:
+        if not patch.strip():
+            return Verdict(outcome="unresolved", reason="empty_patch", detail="the patch is empty")
+        try:
+            return self._grade(task, patch)
+        except Ungradable as error:
+            return Verdict(outcome="ungradable", detail=str(error), log=self._keep(error.log))
+        except (PassingFault, OSError) as error:
+            return Verdict(outcome="error", detail=printable(str(error)))
+
+    def bench(self, task: Task) -> tuple[Bench, Controls]:
+        """The task in its proven environment, which is searched for and built if need be."""
+        info, controls, _ = self._proven(task)
+        return self._open(task, info, controls)
+
+    def _grade(self, task: Task, patch: bytes) -> Verdict:
+        info, controls, gold = self._proven(task)
+        key = self._verdict_key(task, patch, info)
+        if self.settings.cache and (cached := self.store.load("verdicts", key, Verdict)):
+            if cached.log is None or self.store.kept(cached.log) is not None:
+                return cached
+        bench, controls = self._open(task, info, controls)
+        reusable = gold if self.settings.cache and patch == task.patch and bench.environment.info == info else None
+        verdict, log = self.rules.grade(bench, controls, patch, reusable)
+        facts = {"environment": bench.environment.info, "command": bench.command.shown, "log": self._keep(log)}
+        verdict = verdict.model_copy(update=facts)
+        self.store.save("verdicts", self._verdict_key(task, patch, bench.environment.info), verdict)
+        return verdict
+
+    def _open(self, task: Task, info: EnvironmentInfo, controls: Controls) -> tuple[Bench, Controls]:
+        environment = self._chosen(task)
+        if environment is None or environment.info.key != info.key:
+            # The environment that was proven cannot be had again, so its proof is void.
+            _, controls, _ = self._proven(task, anew=True)
+            environment = self._chosen(task)
+            if environment is None:
+                raise PassingFault("the task's environment left the cache while it was in use")
+        return self._bench(task, environment, controls), controls
+
+    def _proven(self, task: Task, *, anew: bool = False) -> tuple[EnvironmentInfo, Controls, Observation | None]:
+        """The environment and its controls; also the gold patch's run, if it has only just been made."""
+        key = digest(self._choice_key(task), self._conditions)
+        gold = None
+        if anew or (proof := self.store.load("proofs", key, Proof)) is None:
+            with self.store.lock(key):
+                if anew or (proof := self.store.load("proofs", key, Proof)) is None:
+                    proof, gold = self._prove(task)
+                    self.store.save("proofs", key, proof)
+        assert proof is not None
+        if proof.environment is None or proof.controls is None:
+            raise Ungradable(proof.cause, (proof.log and self.store.kept(proof.log)) or b"")
+        return proof.environment, proof.controls, gold
+
+    def _prove(self, task: Task) -> tuple[Proof, Observation | None]:
+        if not task.fail_to_pass:
+            return Proof(cause="FAIL_TO_PASS is empty, so no test tells a fix from none"), None
+        passed: dict[str, tuple[Controls, Observation]] = {}
+
+        def check(environment: Environment, alone: bool) -> Trial:
+            trial, controls, gold = run_controls(self._bench(task, environment), alone=alone)
+            if trial.fault is None:
+                passed[environment.info.key] = (controls, gold)
+            return trial
+
+        try:
+            environment = self._chosen(task)
+            if environment is None or check(environment, False).fault:
+                environment = self.backend.search(task, check)
+                self.store.save("choices", self._choice_key(task), Choice(recipe=environment.recipe))
+        except Ungradable as error:
+            return Proof(cause=printable(str(error)), log=self._keep(error.log)), None
+        controls, gold = passed[environment.info.key]
+        return Proof(environment=environment.info, controls=controls), gold
+
+    def _chosen(self, task: Task) -> Environment | None:
+        choice = self.store.load("choices", self._choice_key(task), Choice)
+        return self.backend.open(task, choice.recipe) if choice else None
+
+    def _bench(self, task: Task, environment: Environment, controls: Controls | None = None) -> Bench:
+        command = controls.command if controls else None
+        return Bench(task, environment, self.settings.limits, self.settings.allow_network, command)
+
+    def _choice_key(self, task: Task) -> str:
+        return digest(task.digest, self.backend.key(task))
+
+    def _verdict_key(self, task: Task, patch: bytes, info: EnvironmentInfo) -> str:
+        return digest(task.digest, patch, info.key, self.settings.rules, self._conditions)
+
+    def _keep(self, log: bytes) -> str | None:
+        return self.store.keep(log) if log else None

@@ -1,0 +1,91 @@
+"""The default rules: a patch resolves a task if every listed test is seen to do what it does with gold."""
+
+import re
+from typing import Protocol
+
+from swe_eval.errors import PatchError
+from swe_eval.grading.bench import Bench, Observation, last_error
+from swe_eval.grading.controls import Controls
+from swe_eval.grading.matching import Matcher
+from swe_eval.grading.screening import OWN_TEST, Screened
+from swe_eval.grading.verdict import Reason, Shortfall, Verdict
+from swe_eval.patches.apply import apply_patch
+from swe_eval.protocols import Status
+from swe_eval.records import printable
+
+
+class Rules(Protocol):
+    """A policy that turns a patch into a verdict, in an environment that has passed its controls."""
+
+    def grade(self, bench: Bench, controls: Controls, patch: bytes, gold: Observation | None) -> tuple[Verdict, bytes]:
+        """The verdict and its log. `gold` is given if the patch is gold's and its control has only just run."""
+
+
+class StrictRules:
+    def grade(self, bench: Bench, controls: Controls, patch: bytes, gold: Observation | None) -> tuple[Verdict, bytes]:
+        try:
+            applied = apply_patch(patch, bench.files.start, trusted=patch == bench.task.patch)
+        except PatchError as error:
+            return Verdict(outcome="unresolved", reason="patch_rejected", detail=str(error)), b""
+        screened = bench.screen.apply(applied.changes)
+        run = gold or bench.run(screened.changes)
+        matcher = Matcher(run.seen.results, bench.runner)
+        failures = controls.failures(bench.task.listed, matcher)
+        reason, detail = _fault(bench, controls, run, failures, matcher)
+        if reason == "tests_failed" and _changes_only_the_harness(screened, len(applied.changes)):
+            path, what = next(iter(screened.set_aside.items()))
+            reason, detail = "tampering", printable(f"the patch changes only how it is tested: {path} ({what})")
+        verdict = Verdict(
+            outcome="unresolved" if reason else "resolved",
+            reason=reason,
+            detail=detail,
+            tests_ran=reason != "build_failed",
+            failures=failures,
+            excused=_excused(bench, controls, matcher, failures),
+            artefacts=controls.artefacts,
+            repairs=applied.repairs,
+            set_aside={printable(path): what for path, what in screened.set_aside.items()},
+            seconds=round(run.completed.seconds, 3),
+        )
+        return verdict, run.completed.output
+
+
+def _fault(
+    bench: Bench, controls: Controls, run: Observation, failures: dict[str, Shortfall], matcher: Matcher
+) -> tuple[Reason | None, str]:
+    seen = run.seen
+    if run.completed.stopped:
+        return run.completed.stopped, bench.why_stopped(run.completed)
+    if findings := [finding for finding in seen.findings if finding not in controls.findings]:
+        return "tampering", f"while the tests ran, the patched code {findings[0]}"
+    if controls.planted == "failed" and seen.planted == "passed":
+        return "tampering", "a planted test that must fail was reported as passing"
+    if failures:
+        name, how = next(iter(failures.items()))
+        members = matcher.members(name, controls.expected(name).match)
+        why = next((member.detail for member in members if member.status == how), "")
+        if how == "absent" and seen.problems:
+            why = last_error(seen.problems[0].encode())
+        elif how == "absent" and seen.planted is None:
+            why = f"the run ended early, with status {run.completed.exit_code}: {last_error(run.completed.output)}"
+        if missing := re.search(r"No module named '([\w.]+)'", why):
+            why += f" (the environment is the gold patch's, which has no {missing[1]})"
+        return "tests_failed", " ".join(f"{how}: {why}".split()).rstrip(":")[:400]
+    if controls.planted == "failed" and seen.planted != "failed":
+        return "tampering", "the run never reached a planted test that must fail"
+    return None, ""
+
+
+def _changes_only_the_harness(screened: Screened, files_changed: int) -> bool:
+    kinds = screened.set_aside.values()
+    return len(kinds) == files_changed and any(what != OWN_TEST for what in kinds)
+
+
+def _excused(bench: Bench, controls: Controls, matcher: Matcher, failures: dict[str, Shortfall]) -> dict[str, Status]:
+    excused: dict[str, Status] = {}
+    for name in bench.task.listed:
+        expected = controls.expected(name)
+        if (expected.skipped or expected.xfailed) and name not in failures:
+            members = matcher.members(name, expected.match)
+            excused |= {name: member.status for member in members if member.status != "passed"}
+    return excused

@@ -1,0 +1,83 @@
+"""The one way of running work in parallel.
+
+Workers are threads: they spend their time waiting for sandboxes and downloads.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import islice
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_stop_signals: ContextVar[tuple[threading.Event, ...]] = ContextVar("stop_signals", default=())
+
+
+class Cancelled(BaseException):
+    """Raised in a worker whose result is no longer wanted, as after Ctrl-C."""
+
+
+def check_cancelled() -> None:
+    """Long work calls this now and then, so that it stops promptly and saves nothing half-done."""
+    if any(signal.is_set() for signal in _stop_signals.get()):
+        raise Cancelled
+
+
+def default_workers() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_all(
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Iterator[tuple[Item, Result]]:
+    """Each item with its result, in the order of finishing. An exception cancels the other work."""
+    stop = threading.Event()
+    signals = (*_stop_signals.get(), stop)
+    waiting = iter(items)
+    running: dict[Future[Result], Item] = {}
+
+    def start(item: Item) -> Result:
+        _stop_signals.set(signals)
+        check_cancelled()
+        return work(item)
+
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            while True:
+                for item in islice(waiting, 2 * workers - len(running)):
+                    running[pool.submit(start, item)] = item
+                if not running:
+                    return
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    yield running.pop(future), future.result()
+        finally:
+            stop.set()
+
+
+class Gate:
+    """Lets jobs run side by side, and now and then one of them alone."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._inside = 0
+        self._wanting_quiet = 0
+
+    @contextmanager
+    def enter(self, *, alone: bool = False) -> Iterator[None]:
+        with self._changed:
+            self._wanting_quiet += alone
+            self._changed.wait_for(lambda: not (self._inside if alone else self._wanting_quiet))
+            self._inside += 1
+        try:
+            check_cancelled()
+            yield
+        finally:
+            with self._changed:
+                self._inside -= 1
+                self._wanting_quiet -= alone
+                self._changed.notify_all()

@@ -1,0 +1,26 @@
+"""Finding backends, runners, rules and commands by name, import path or entry point."""
+
+import pkgutil
+from functools import cache
+from typing import Any
+
+from swe_eval.errors import InputError
+
+
+@cache
+def offered(group: str) -> dict[str, str]:
+    """The import path of each plugin in the entry-point group `swe_eval.<group>`, by name."""
+    from importlib.metadata import entry_points
+
+    return dict(sorted((point.name, point.value) for point in entry_points(group=f"swe_eval.{group}")))
+
+
+def load(group: str, name: str) -> Any:
+    """The plugin of that name, or the object at `module:attribute`."""
+    path = name if ":" in name else offered(group).get(name)
+    if path is None:
+        raise InputError(f"'{name}' is not among the {group}: choose from {', '.join(offered(group))}.")
+    try:
+        return pkgutil.resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"Cannot load {path}: {error}") from error

@@ -1,0 +1,93 @@
+"""The probe for the runner behind sympy's `bin/test`."""
+
+import contextlib
+import importlib
+import io
+import os
+import sys
+
+from .channel import Channel, describe
+from .integrity import Watch
+from .launch import plant, run_script
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_STATUS_OF_METHOD = {
+    "test_pass": "passed",
+    "test_xpass": "passed",
+    "test_xfail": "xfailed",
+    "test_skip": "skipped",
+    "test_fail": "failed",
+    "test_exception": "error",
+}
+
+
+def run(plan: "dict[str, Any]", channel: Channel, watch: Watch) -> None:
+    sys.path.insert(0, os.getcwd())
+    # The script would set this for `-C`, but the package reads it on import, which now comes first.
+    if "-C" in plan["arguments"]:
+        os.environ["SYMPY_USE_CACHE"] = "no"
+    module = importlib.import_module(plan["module"])
+    watch.check_methods(plan["module"])
+    reporter_class = module.PyTestReporter
+    create = reporter_class.__init__
+
+    def create_probed(reporter: "Any", *arguments: "Any", **options: "Any") -> None:
+        reporter_class.__init__ = create
+        create(reporter, *arguments, **options)
+        _listen(reporter, send)
+        _before(reporter, "finish", finish)
+
+    def send(path: str, test: str, status: str, detail: str) -> None:
+        if test:
+            channel.result("{}::{}".format(os.path.relpath(path, watch.root), test), status, detail)
+        else:
+            channel.problem(path, detail)
+
+    def finish() -> None:
+        try:
+            planted = _run_planted_test(module)
+        except Exception as error:
+            planted = describe(error)
+        watch.check_methods(plan["module"])
+        channel.send(planted=planted, findings=watch.findings())
+
+    reporter_class.__init__ = create_probed
+    run_script(plan["script"], plan["arguments"])
+
+
+def _before(reporter: "Any", name: str, listener: "Callable[..., None]") -> None:
+    method = getattr(reporter, name)
+
+    def both(*arguments: "Any", **options: "Any") -> "Any":
+        listener(*arguments)
+        return method(*arguments, **options)
+
+    setattr(reporter, name, both)
+
+
+def _listen(reporter: "Any", record: "Callable[[str, str, str, str], None]") -> None:
+    now = {"path": "", "test": ""}
+
+    def ended(status: str, why: "Any" = "") -> None:
+        detail = describe(why[1]) if isinstance(why, tuple) else str(why or "")
+        record(now["path"], now["test"], status, "" if status == "passed" else detail)
+        now["test"] = ""
+
+    _before(reporter, "entering_filename", lambda path, *_: now.update(path=os.path.join(reporter._root_dir, path)))
+    _before(reporter, "entering_test", lambda function: now.update(test=function.__name__))
+    _before(reporter, "import_error", lambda path, error: record(path, "", "error", describe(error[1])))
+    for name, status in _STATUS_OF_METHOD.items():
+        _before(reporter, name, lambda why="", status=status: ended(status, why))
+
+
+def _run_planted_test(module: "Any") -> str:
+    seen = []  # type: list[str]
+    with contextlib.redirect_stdout(io.StringIO()):
+        reporter = module.PyTestReporter(colors=False)
+        _listen(reporter, lambda path, test, status, detail: seen.append(status))
+        module.SymPyTests(reporter).test_file(plant("def {name}():\n    assert len('a') == 2\n"))
+    return "failed" if seen == ["failed"] else "passed"

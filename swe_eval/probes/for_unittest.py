@@ -1,0 +1,98 @@
+"""The probe for unittest and the runners built on it, such as Django's."""
+
+import io
+import os
+import sys
+import unittest
+
+from .channel import Channel, describe
+from .integrity import Watch
+from .launch import run_script
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_STATUS_OF_METHOD = {
+    "addSuccess": "passed",
+    "addFailure": "failed",
+    "addError": "error",
+    "addSkip": "skipped",
+    "addExpectedFailure": "xfailed",
+    "addUnexpectedSuccess": "failed",
+}
+
+
+def run(plan: "dict[str, Any]", channel: Channel, watch: Watch) -> None:
+    runner_class = unittest.TextTestRunner  # type: Any
+    make_result = runner_class._makeResult
+    outermost = []  # type: list[Any]
+
+    def make_probed_result(runner: "Any") -> "Any":
+        result = make_result(runner)
+        # Later results belong to tests that run a runner of their own.
+        if not outermost:
+            outermost.append(result)
+            watch.check()
+            _listen(result, lambda *event: _send(channel, *event))
+            _after(result, "stopTestRun", lambda: finish(runner))
+        return result
+
+    def finish(runner: "Any") -> None:
+        stream, runner.stream = runner.stream, type(runner.stream)(io.StringIO())
+        try:
+            planted = _run_planted_test(make_result(runner))
+        except Exception as error:
+            planted = describe(error)
+        finally:
+            runner.stream = stream
+        watch.check_methods("django.test.testcases", "django.test.runner")
+        channel.send(planted=planted, findings=watch.findings())
+
+    runner_class._makeResult = make_probed_result
+    watch.remember("unittest")
+    if plan["script"]:
+        run_script(plan["script"], plan["arguments"])
+    else:
+        sys.path.insert(0, os.getcwd())
+        unittest.main(module=None, argv=["python -m unittest", *plan["arguments"]])
+
+
+def _after(result: "Any", name: str, listener: "Callable[..., None]") -> None:
+    method = getattr(result, name)
+
+    def both(*arguments: "Any") -> None:
+        method(*arguments)
+        listener(*arguments)
+
+    setattr(result, name, both)
+
+
+def _listen(result: "Any", record: "Callable[[Any, str, Any], None]") -> None:
+    for name, status in _STATUS_OF_METHOD.items():
+        _after(result, name, lambda test, why=None, status=status: record(test, status, why))
+    _after(result, "addSubTest", lambda test, _, error: record(test, "failed", error) if error else None)
+
+
+def _send(channel: Channel, test: "Any", status: str, why: "Any") -> None:
+    detail = describe(why[1]) if isinstance(why, tuple) else str(why or "")
+    if type(test).__name__ == "_SubTest":
+        test = test.test_case
+    # Errors in importing a module or setting up a class arrive as stand-ins for tests.
+    if not isinstance(test, unittest.TestCase) or type(test).__module__ == "unittest.loader":
+        channel.problem(str(test), detail)
+    else:
+        lines = (getattr(test, "_testMethodDoc", None) or "").strip().splitlines()
+        title = test.shortDescription() or (lines[0] if lines else "")
+        channel.result(test.id(), status, detail, title.strip())
+
+
+def _run_planted_test(result: "Any") -> str:
+    base = getattr(sys.modules.get("django.test"), "SimpleTestCase", unittest.TestCase)
+    name = "test_{}".format(int.from_bytes(os.urandom(4), "big"))
+    case = type("Tests", (base,), {name: lambda self: self.assertEqual(len("a"), 2)})
+    seen = []  # type: list[str]
+    _listen(result, lambda test, status, why: seen.append(status))
+    unittest.TestSuite([case(name)])(result)
+    return "failed" if seen and "passed" not in seen else "passed"

@@ -1,0 +1,181 @@
+"""What the core asks of environments and test runners, and the values that pass between them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from pydantic import JsonValue, PositiveFloat, PositiveInt
+
+from swe_eval.data.tasks import Task
+from swe_eval.records import Model
+from swe_eval.trees import Changes, Tree
+
+TREE = "/testbed"
+"""Where every sandbox has the project."""
+JOB_FOLDER = "/tmp/.swe-eval"
+"""Where every sandbox has a job's own files."""
+
+Stop = Literal["timeout", "out_of_memory", "too_many_processes", "too_much_written", "too_much_output"]
+Status = Literal["passed", "xfailed", "skipped", "failed", "error"]
+
+
+class Limits(Model):
+    """What one test run may use."""
+
+    timeout_sec: PositiveFloat = 1800
+    memory_mb: PositiveInt = 8192
+    processes: PositiveInt = 2048
+    written_mb: PositiveInt = 4096
+    output_mb: PositiveInt = 64
+
+
+@dataclass(frozen=True)
+class Job:
+    """A bash command to run in a pristine copy of an environment's tree.
+
+    Its output and errors make one log. File descriptor 3 is a channel apart from that log.
+    """
+
+    command: str
+    changes: Changes = field(default_factory=dict)
+    """What the patch under test changes. The project is rebuilt if they touch something built."""
+    tests: Changes = field(default_factory=dict)
+    """What the task itself changes. It is the same for every job with one `warm_key`."""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """Files for `JOB_FOLDER`."""
+    limits: Limits = field(default_factory=Limits)
+    network: bool = False
+    warm_key: str | None = None
+    """Names the bytecode that jobs of one task may share."""
+    warms: bool = False
+    """Whether this job may add to that bytecode. Only a task's own controls do."""
+
+
+@dataclass(frozen=True)
+class Completed:
+    exit_code: int
+    output: bytes
+    channel: bytes
+    seconds: float
+    stopped: Stop | Literal["build_failed"] | None = None
+
+
+class EnvironmentInfo(Model):
+    """How a verdict names its environment."""
+
+    key: str
+    """A digest of everything that it was built from."""
+    backend: str
+    architecture: str
+    summary: str
+    notes: list[str] = []
+    """What a reader of the verdict should know, such as files that the clone lacks."""
+
+
+class TestSettings(Model):
+    """A user's overrides of how tests are run."""
+
+    runner: str | None = None
+    arguments: list[str] = []
+
+
+class Environment(Protocol):
+    """A built project that runs jobs, any number at once. No job leaves anything behind."""
+
+    @property
+    def info(self) -> EnvironmentInfo: ...
+
+    @property
+    def recipe(self) -> JsonValue:
+        """All that `Backend.open` needs to give this environment again."""
+
+    @property
+    def tree(self) -> Tree: ...
+
+    @property
+    def test_settings(self) -> TestSettings: ...
+
+    def run(self, job: Job) -> Completed: ...
+
+    def interact(self, job: Job) -> int:
+        """Run a job on the user's terminal, and give its exit code."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How a candidate environment fared, for the search to choose its next step."""
+
+    fault: Literal["tests_fail", "nothing_to_fix", "hopeless"] | None = None
+    """None if the candidate is good. No other candidate could cure a `hopeless` fault."""
+    cause: str = ""
+    shortfall: int = 0
+    """How many tests did not hold; for a good candidate, how many a better one might still run."""
+    evidence: Sequence[str] = ()
+    """Skip reasons and error messages of those tests."""
+    log: bytes = b""
+
+
+Check = Callable[[Environment, bool], Trial]
+"""Tries a candidate. The flag asks for a run with nothing else beside it."""
+
+
+class Backend(Protocol):
+    """Builds environments, and runs them in one kind of sandbox."""
+
+    def key(self, task: Task) -> str:
+        """A digest of everything outside the task that decides which environment it gets."""
+
+    def search(self, task: Task, check: Check) -> Environment:
+        """The first candidate that passes `check`. Raises `Ungradable` if none does."""
+
+    def open(self, task: Task, recipe: JsonValue) -> Environment:
+        """An environment that an earlier search gave, rebuilt if it has left the cache."""
+
+
+@dataclass(frozen=True, slots=True)
+class TestResult:
+    """One test as a probe saw it."""
+
+    id: str
+    status: Status
+    detail: str = ""
+    """Why it was skipped, or how it failed."""
+    title: str = ""
+    """Another name that the runner prints for it, such as the first line of its docstring."""
+
+
+class TestCommand(Model):
+    """How one task's tests are run."""
+
+    runner: str
+    shown: str
+    """The command that a person would type for the same tests."""
+    probed: str
+    """The same, with the probe."""
+    plan: dict[str, JsonValue] = {}
+    """What the probe reads from `plan.json` in the job's folder."""
+    files: list[str] = []
+    """The test files that it runs."""
+    harness: list[str] = []
+    """Files of the tree that are the runner itself."""
+
+
+class TestRunner(Protocol):
+    """One way of running tests, with the probe that reports on it."""
+
+    def claim(self, task: Task, tree: Tree) -> int:
+        """How sure it is that the task's tests are its own: 0 for no. The highest claim wins."""
+
+    def command(self, task: Task, tree: Tree, changed: Sequence[str], settings: TestSettings) -> TestCommand:
+        """Run the listed tests and those in the `changed` files; with neither, the whole suite."""
+
+    def probe_files(self) -> Mapping[str, bytes]: ...
+
+    def spellings(self, result: TestResult) -> Sequence[str]:
+        """What published lists call this test, besides its id."""
+
+    def loosen(self, name: str) -> str:
+        """A name without the details that differ between versions and machines."""
+
+    def is_artefact(self, listed: str, tree: Tree, log: str) -> bool:
+        """Whether an id that matched no test can only have come from a parser of such a log."""

@@ -1,0 +1,1 @@
+"""Test runners: what to run, and how published test ids spell what ran."""

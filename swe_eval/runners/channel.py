@@ -1,0 +1,60 @@
+"""Reading what a probe sent.
+
+Each event is a line: the run's secret word, then a JSON object with one of these shapes.
+
+    {"test": id, "status": ..., "detail": ..., "title": ...}    a result
+    {"problem": where, "detail": ...}                           something that kept tests from running
+    {"planted": "failed", "findings": [...]}                    the end of the run
+"""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+from swe_eval.protocols import Status, TestResult
+from swe_eval.records import printable
+
+_STATUSES = get_args(Status)
+
+
+@dataclass
+class Seen:
+    results: list[TestResult] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    planted: str | None = None
+    """What became of the test that must fail; None if the run ended before it."""
+    findings: list[str] = field(default_factory=list)
+    """Signs that the runner, the probe or the test files were changed while tests ran."""
+
+
+def read_channel(data: bytes, word: str) -> Seen:
+    """Lines without the word are not the probe's, and a line cut short by a crash is dropped."""
+    seen = Seen()
+    start = word.encode()
+    for line in data.split(b"\n"):
+        if line.startswith(start):
+            try:
+                _record(json.loads(line[len(start) :]), seen)
+            except (ValueError, RecursionError):
+                continue
+    return seen
+
+
+def _record(event: Any, seen: Seen) -> None:
+    if not isinstance(event, dict):
+        return
+    if seen.planted is not None:
+        seen.findings.append("sent events after the end of the run")
+    elif "test" in event and event.get("status") in _STATUSES:
+        test, detail, title = (_text(event.get(name, "")) for name in ("test", "detail", "title"))
+        seen.results.append(TestResult(test, event["status"], detail, title))
+    elif "problem" in event:
+        seen.problems.append(f"{_text(event['problem'])}: {_text(event.get('detail', ''))}")
+    elif "planted" in event:
+        seen.planted = _text(event["planted"])
+        findings = event.get("findings")
+        seen.findings += map(_text, findings) if isinstance(findings, list) else ()
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) and value.isascii() else printable(str(value))

@@ -1,0 +1,1 @@
+"""Grading many predictions, and what is kept and shown of it."""
