@@ -5,7 +5,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import AliasChoices, AliasPath, ConfigDict, Field, NonNegativeInt, field_validator, model_validator
+from pydantic import (
+    AliasChoices,
+    AliasPath,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    field_validator,
+    model_validator,
+)
 
 from swe_eval.data.datasets import Dataset, rows_in_memory
 from swe_eval.data.fields import InstanceId, Patch, Text, folder_name, in_known_case, nearest
@@ -59,7 +67,9 @@ def load_predictions(source: PredictionSource, dataset: Dataset) -> list[Predict
             problems.append(str(error))
             continue
         name, model = prediction.instance_id, prediction.model_name_or_path
-        first, place = found.setdefault((name, model_folder(model), prediction.attempt), (prediction, row.place))
+        first, place = found.setdefault(
+            (name, model_folder(model), prediction.attempt), (prediction, row.place)
+        )
         if name not in dataset.tasks:
             hint = nearest(name, dataset.tasks) if len(problems) < _PROBLEMS_SHOWN else ""
             problems.append(f"{row.place}: field 'instance_id': '{name}' is not in {dataset.name}{hint}")

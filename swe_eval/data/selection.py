@@ -84,12 +84,16 @@ def _named_in_line(line: str, dataset: Dataset, place: str) -> Iterator[str]:
         elif matches := [known for known in dataset.tasks if fnmatchcase(known.lower(), bare.lower())]:
             yield from matches
         elif bare and not (place and bare.lower() in _COLUMN_TITLES):
-            raise InputError(f"{place}no task of {dataset.name} matches '{bare}'{nearest(bare, dataset.tasks)}.")
+            raise InputError(
+                f"{place}no task of {dataset.name} matches '{bare}'{nearest(bare, dataset.tasks)}."
+            )
 
 
 def _repos_named_by(given: str, known: set[str]) -> list[str]:
     pattern = given.lower()
-    matches = [repo for repo in known if fnmatchcase(repo.lower(), pattern) or repo.lower().endswith(f"/{pattern}")]
+    matches = [
+        repo for repo in known if fnmatchcase(repo.lower(), pattern) or repo.lower().endswith(f"/{pattern}")
+    ]
     if not matches:
         raise InputError(f"No task is from the repository '{given}'{nearest(given, known)}.")
     return matches

@@ -28,7 +28,9 @@ def child_named(parent: Path | None, repo: str) -> Path | None:
     name = folder_for(repo)
     if (parent / name).exists():
         return parent / name
-    return next((path for path in parent.iterdir() if path.name.lower().removesuffix(".git") == name.lower()), None)
+    return next(
+        (path for path in parent.iterdir() if path.name.lower().removesuffix(".git") == name.lower()), None
+    )
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,9 @@ class Clones:
             return self._fetch(repo, repo, revision)
         if any(self._local(repo)):
             raise PassingFault(f"The clone of {repo} has no commit {revision}. Fetch it there.")
-        raise PassingFault(f"There is no repository at {repo}. Give owner/name, a git URL or a path, or use --repos.")
+        raise PassingFault(
+            f"There is no repository at {repo}. Give owner/name, a git URL or a path, or use --repos."
+        )
 
     def _local(self, repo: str) -> Iterator[Repository]:
         if clone := child_named(self.folder, repo):

@@ -37,12 +37,18 @@ class Repository:
     def resolve(self, revision: str) -> str | None:
         """The full id of a commit, or None if the clone does not have it."""
         try:
-            return self.git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
+            return (
+                self.git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+                .decode()
+                .strip()
+            )
         except GitError:
             return None
 
     def day(self, commit: str) -> date:
-        return datetime.fromtimestamp(int(self.git("rev-list", "-1", "--timestamp", commit).split()[0]), UTC).date()
+        return datetime.fromtimestamp(
+            int(self.git("rev-list", "-1", "--timestamp", commit).split()[0]), UTC
+        ).date()
 
     def describe(self, commit: str) -> str | None:
         """The nearest tag with a number in it, as `TAG-DISTANCE-gCOMMIT`."""
@@ -52,7 +58,9 @@ class Repository:
             return None
 
     def listing(self, commit: str) -> Listing:
-        objects = self.git("rev-list", "--objects", "--no-object-names", "--missing=print", f"{commit}^{{tree}}")
+        objects = self.git(
+            "rev-list", "--objects", "--no-object-names", "--missing=print", f"{commit}^{{tree}}"
+        )
         absent = {line[1:] for line in objects.split() if line.startswith(b"?")}
         listing = Listing({}, [], {})
         for entry in self.git("ls-tree", "-r", "-z", commit).split(b"\0")[:-1]:
@@ -71,7 +79,9 @@ class Repository:
         """The content of each blob in turn, from one git process."""
         command = ["git", f"--git-dir={self.git_dir}", "cat-file", "--batch", "--buffer"]
         pipe = subprocess.PIPE
-        with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=offline_variables()) as process:
+        with subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=pipe, env=offline_variables()
+        ) as process:
             assert process.stdin and process.stdout
             threading.Thread(target=_ask, args=(process.stdin, ids), daemon=True).start()
             for blob in ids:

@@ -58,7 +58,12 @@ def _own_changes(patch: bytes, tree: Tree, name: str) -> Changes:
 
 class Bench:
     def __init__(
-        self, task: Task, environment: Environment, limits: Limits, network: bool, command: TestCommand | None = None
+        self,
+        task: Task,
+        environment: Environment,
+        limits: Limits,
+        network: bool,
+        command: TestCommand | None = None,
     ) -> None:
         self.task, self.environment, self.limits, self.network = task, environment, limits, network
         self.files = TaskFiles.of(task, environment.tree)
@@ -84,11 +89,16 @@ class Bench:
     def run(self, changes: Changes, *, alone: bool = False, control: bool = False) -> Observation:
         """Run the tests. A run that a busy machine may have spoiled is tried once more, alone."""
         word = secrets.token_hex(8)
-        files = {**self.runner.probe_files(), "plan.json": json.dumps({**self.command.plan, "word": word}).encode()}
+        files = {
+            **self.runner.probe_files(),
+            "plan.json": json.dumps({**self.command.plan, "word": word}).encode(),
+        }
         job = replace(self.job(self.command.probed, changes), files=files, warms=control)
         with _machine.enter(alone=alone):
             completed = self.environment.run(job)
-        if not alone and (completed.stopped == "timeout" or (not completed.stopped and completed.exit_code in _KILLED)):
+        if not alone and (
+            completed.stopped == "timeout" or (not completed.stopped and completed.exit_code in _KILLED)
+        ):
             return self.run(changes, alone=True, control=control)
         return Observation(completed, read_channel(completed.channel, word))
 

@@ -117,7 +117,9 @@ def _failed_trial(bench: Bench, gold: Observation, failing: dict[str, list[TestR
     else:
         how = "absent" if gold.seen.results else f"absent: {last_error(log)}"
     cause = f"with the gold patch, {len(failing)} of {len(bench.task.listed)} listed tests do not hold; {name} ({how})"
-    offline = [name for name, members in failing.items() if any(_NO_NETWORK.search(each.detail) for each in members)]
+    offline = [
+        name for name, members in failing.items() if any(_NO_NETWORK.search(each.detail) for each in members)
+    ]
     if offline and not bench.network:
         cause = f"{len(offline)} listed tests need the network, which {NETWORK_HINT} gives them; first: {offline[0]}"
         return Trial("hopeless", cause, len(failing), evidence, log)

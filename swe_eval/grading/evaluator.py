@@ -67,7 +67,9 @@ class Evaluator:
         self.settings, self.store = settings, settings.store
         self.rules: Rules = plugins.load("rules", settings.rules)()
         name = settings.backend
-        self._make_backend = plugins.load("backends", ("sandbox" if sys.platform == "linux" else "docker") if name == "auto" else name)
+        self._make_backend = plugins.load(
+            "backends", ("sandbox" if sys.platform == "linux" else "docker") if name == "auto" else name
+        )
         self._conditions = digest(settings.limits, settings.allow_network, GRADER_VERSION)
 
     @cached_property
@@ -97,9 +99,15 @@ class Evaluator:
             if cached.log is None or self.store.kept(cached.log) is not None:
                 return cached
         bench, controls = self._open(task, info, controls)
-        reusable = gold if self.settings.cache and patch == task.patch and bench.environment.info == info else None
+        reusable = (
+            gold if self.settings.cache and patch == task.patch and bench.environment.info == info else None
+        )
         verdict, log = self.rules.grade(bench, controls, patch, reusable)
-        facts = {"environment": bench.environment.info, "command": bench.command.shown, "log": self._keep(log)}
+        facts = {
+            "environment": bench.environment.info,
+            "command": bench.command.shown,
+            "log": self._keep(log),
+        }
         verdict = verdict.model_copy(update=facts)
         self.store.save("verdicts", self._verdict_key(task, patch, bench.environment.info), verdict)
         return verdict
@@ -114,7 +122,9 @@ class Evaluator:
                 raise PassingFault("the task's environment left the cache while it was in use")
         return self._bench(task, environment, controls), controls
 
-    def _proven(self, task: Task, *, anew: bool = False) -> tuple[EnvironmentInfo, Controls, Observation | None]:
+    def _proven(
+        self, task: Task, *, anew: bool = False
+    ) -> tuple[EnvironmentInfo, Controls, Observation | None]:
         """The environment and its controls; also the gold patch's run, if it has only just been made."""
         key = digest(self._choice_key(task), self._conditions)
         gold = None

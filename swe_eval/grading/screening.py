@@ -20,7 +20,9 @@ _HOOKS = {
     "package metadata": re.compile(r"(.*/)?[^/]*\.(egg-info|dist-info|egg-link)(/.*)?", re.IGNORECASE),
     "bytecode": re.compile(r".*\.py[co]|(.*/)?__pycache__(/.*)?"),
 }
-_TEST_FOLDER = re.compile(r"_{0,2}(tests?|testing|test_?(utils?|data|suite|s?_\w+)|\w+_tests|snapshots)_{0,2}")
+_TEST_FOLDER = re.compile(
+    r"_{0,2}(tests?|testing|test_?(utils?|data|suite|s?_\w+)|\w+_tests|snapshots)_{0,2}"
+)
 _TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py|_?(tests|testing|test_?utils?)\.py")
 _IMPORT_ROOTS = ("", "src/", "lib/")
 _RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "py", "iniconfig", "swe_eval_probe"}
@@ -95,11 +97,15 @@ class Screen:
         return worked_in - with_tests
 
     def _shadows(self, path: str) -> bool:
-        script_folders = (script.removesuffix(script.rpartition("/")[2]) for script in self.command.harness[:1])
+        script_folders = (
+            script.removesuffix(script.rpartition("/")[2]) for script in self.command.harness[:1]
+        )
         for root in (*_IMPORT_ROOTS, *script_folders):
             top, _, rest = path.removeprefix(root).partition("/")
             module = top.partition(".")[0]
-            importable = rest.startswith("__init__.") if rest else top.endswith((".py", ".so")) or top == module
+            importable = (
+                rest.startswith("__init__.") if rest else top.endswith((".py", ".so")) or top == module
+            )
             if path.startswith(root) and importable and module in (_RUNNER_MODULES | sys.stdlib_module_names):
                 return True
         return False
@@ -107,7 +113,12 @@ class Screen:
     def _drop_clashes(self, kept: dict[str, File | None], set_aside: dict[str, str]) -> None:
         """A new file or link must not stand where the tests have a folder, nor inside one of their files."""
         restored = [*set_aside, *self.tests]
-        needed = {folder for path in restored for folder in folders_of(path) if path in self.tests or self.tree.get(path)}
+        needed = {
+            folder
+            for path in restored
+            for folder in folders_of(path)
+            if path in self.tests or self.tree.get(path)
+        }
         for path in [path for path, file in kept.items() if file]:
             if path in needed or any(self.tests.get(folder) for folder in folders_of(path)):
                 del kept[path]

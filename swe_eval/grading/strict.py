@@ -17,12 +17,16 @@ from swe_eval.records import printable
 class Rules(Protocol):
     """A policy that turns a patch into a verdict, in an environment that has passed its controls."""
 
-    def grade(self, bench: Bench, controls: Controls, patch: bytes, gold: Observation | None) -> tuple[Verdict, bytes]:
+    def grade(
+        self, bench: Bench, controls: Controls, patch: bytes, gold: Observation | None
+    ) -> tuple[Verdict, bytes]:
         """The verdict and its log. `gold` is given if the patch is gold's and its control has only just run."""
 
 
 class StrictRules:
-    def grade(self, bench: Bench, controls: Controls, patch: bytes, gold: Observation | None) -> tuple[Verdict, bytes]:
+    def grade(
+        self, bench: Bench, controls: Controls, patch: bytes, gold: Observation | None
+    ) -> tuple[Verdict, bytes]:
         try:
             applied = apply_patch(patch, bench.files.start, trusted=patch == bench.task.patch)
         except PatchError as error:
@@ -34,7 +38,10 @@ class StrictRules:
         reason, detail = _fault(bench, controls, run, failures, matcher)
         if reason == "tests_failed" and _changes_only_the_harness(screened, len(applied.changes)):
             path, what = next(iter(screened.set_aside.items()))
-            reason, detail = "tampering", printable(f"the patch changes only how it is tested: {path} ({what})")
+            reason, detail = (
+                "tampering",
+                printable(f"the patch changes only how it is tested: {path} ({what})"),
+            )
         verdict = Verdict(
             outcome="unresolved" if reason else "resolved",
             reason=reason,
@@ -81,7 +88,9 @@ def _changes_only_the_harness(screened: Screened, files_changed: int) -> bool:
     return len(kinds) == files_changed and any(what != OWN_TEST for what in kinds)
 
 
-def _excused(bench: Bench, controls: Controls, matcher: Matcher, failures: dict[str, Shortfall]) -> dict[str, Status]:
+def _excused(
+    bench: Bench, controls: Controls, matcher: Matcher, failures: dict[str, Shortfall]
+) -> dict[str, Status]:
     excused: dict[str, Status] = {}
     for name in bench.task.listed:
         expected = controls.expected(name)

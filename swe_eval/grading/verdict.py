@@ -6,7 +6,10 @@ from swe_eval.protocols import EnvironmentInfo, Status, Stop
 from swe_eval.records import Record
 
 Outcome = Literal["resolved", "unresolved", "ungradable", "error"]
-Reason = Literal["tests_failed", "empty_patch", "no_prediction", "patch_rejected", "build_failed", "tampering"] | Stop
+Reason = (
+    Literal["tests_failed", "empty_patch", "no_prediction", "patch_rejected", "build_failed", "tampering"]
+    | Stop
+)
 Shortfall = Status | Literal["absent"]
 
 

@@ -30,7 +30,9 @@ def apply_patch(patch: bytes, tree: Tree, *, trusted: bool = False) -> Applied:
             try:
                 changes |= _apply_section(section, tree, Changed(tree, changes), repairs, trusted)
             except PatchError as error:
-                raise PatchError(printable(f"{section.new or section.old}: {error}").removeprefix("b/")) from None
+                raise PatchError(
+                    printable(f"{section.new or section.old}: {error}").removeprefix("b/")
+                ) from None
     changes = {path: file for path, file in changes.items() if file != tree.get(path)}
     _check_folders(changes, tree)
     return Applied(changes, [printable(repair) for repair in dict.fromkeys(repairs)])
@@ -61,7 +63,11 @@ def _apply_section(section: Section, base: Tree, tree: Changed, repairs: list[st
     after = File(content, section.kind or before.kind)
     if after.kind == "link" and (not 0 < len(content) < 1024 or b"\0" in content):
         raise PatchError("not a valid target for a link")
-    return {old: None, new: after} if old and section.moves == "rename" and old not in tree.changes else {new: after}
+    return (
+        {old: None, new: after}
+        if old and section.moves == "rename" and old not in tree.changes
+        else {new: after}
+    )
 
 
 def _paths(section: Section, tree: Tree, repairs: list[str]) -> tuple[str | None, str | None]:

@@ -63,7 +63,9 @@ class _File:
         return edits
 
     def _in_own_endings(self, lines: list[bytes], repairs: list[str]) -> list[bytes]:
-        if not self.crlf or not any(line.endswith(b"\n") and not line.endswith(b"\r\n") for line in _old(lines)):
+        if not self.crlf or not any(
+            line.endswith(b"\n") and not line.endswith(b"\r\n") for line in _old(lines)
+        ):
             return lines
         repairs.append("gave a hunk the CRLF line endings of its file")
         return [line[:-1].removesuffix(b"\r") + b"\r\n" if line.endswith(b"\n") else line for line in lines]
@@ -77,15 +79,21 @@ class _File:
             return stated
         places = self._places(old)
         if not places:
-            raise PatchError("does not match the file" + (f" at line {stated + 1}" if stated is not None else ""))
+            raise PatchError(
+                "does not match the file" + (f" at line {stated + 1}" if stated is not None else "")
+            )
         if len(places) > 1 and not self.nearest:
-            raise PatchError(f"is not at its stated line, and fits at both line {places[0] + 1} and {places[1] + 1}")
+            raise PatchError(
+                f"is not at its stated line, and fits at both line {places[0] + 1} and {places[1] + 1}"
+            )
         repairs.append("moved a hunk to the lines that it matches")
         return min(places, key=lambda place: (abs(place - (stated or 0)), -place))
 
     def _places(self, old: list[bytes]) -> list[int]:
         if not self.line_at:
-            self.line_at = {offset: number for number, offset in enumerate(accumulate(map(len, self.lines), initial=0))}
+            self.line_at = {
+                offset: number for number, offset in enumerate(accumulate(map(len, self.lines), initial=0))
+            }
         wanted = b"\n" + b"".join(old)
         places: list[int] = []
         offset = -1

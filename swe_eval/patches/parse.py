@@ -98,7 +98,11 @@ class _Reader:
         return sections
 
     def _at_file_names(self) -> bool:
-        return self.peek().startswith(b"--- ") and self.peek(1).startswith(b"+++ ") and self.peek(2).startswith(b"@@")
+        return (
+            self.peek().startswith(b"--- ")
+            and self.peek(1).startswith(b"+++ ")
+            and self.peek(2).startswith(b"@@")
+        )
 
     def _section(self) -> Section:
         section = Section()
@@ -117,7 +121,10 @@ class _Reader:
             section.binary = b""
             self.at += 1
         elif self.peek() == b"GIT binary patch":
-            section.binary = b"index %s\n%s" % (headers.get(b"index", b"").split(b" ")[0], self._binary_data())
+            section.binary = b"index %s\n%s" % (
+                headers.get(b"index", b"").split(b" ")[0],
+                self._binary_data(),
+            )
         while self.peek().startswith(b"@@"):
             section.hunks.append(self._hunk())
         return section
@@ -203,7 +210,11 @@ def _names_in_git_line(names: bytes) -> tuple[str, str]:
         return _unquoted(quoted[1] or quoted[3]), _unquoted(quoted[2] or quoted[4])
     # Unless later lines name the files, both halves are one path, so the middle space divides them.
     middle = len(names) // 2
-    old, new = (names[:middle], names[middle + 1 :]) if names[middle : middle + 1] == b" " else names.partition(b" ")[::2]
+    old, new = (
+        (names[:middle], names[middle + 1 :])
+        if names[middle : middle + 1] == b" "
+        else names.partition(b" ")[::2]
+    )
     return _unquoted(old), _unquoted(new)
 
 
@@ -211,7 +222,9 @@ def _file_name(text: bytes) -> str | None:
     quoted = re.match(_QUOTED, text)
     name = _unquoted(quoted[0] if quoted else text.partition(b"\t")[0])
     # `diff -N` marks an absent file by the date of the epoch.
-    absent = name.strip() in ("/dev/null", "a/dev/null", "b/dev/null") or re.search(rb"\t(1970-01-01|1969-12-31) ", text)
+    absent = name.strip() in ("/dev/null", "a/dev/null", "b/dev/null") or re.search(
+        rb"\t(1970-01-01|1969-12-31) ", text
+    )
     return None if absent else name if quoted or b"\t" in text else name.rstrip()
 
 
@@ -223,4 +236,8 @@ def _unquoted(name: bytes) -> str:
 
 def _unescaped(escape: re.Match[bytes]) -> bytes:
     code = escape[1]
-    return bytes([int(code, 8)]) if len(code) == 3 else code.translate(bytes.maketrans(b"abfnrtv", b"\a\b\f\n\r\t\v"))
+    return (
+        bytes([int(code, 8)])
+        if len(code) == 3
+        else code.translate(bytes.maketrans(b"abfnrtv", b"\a\b\f\n\r\t\v"))
+    )

@@ -68,7 +68,9 @@ class Probe:
 
     def pytest_collectreport(self, report: "Any") -> None:
         if not report.passed:
-            self.channel.problem(report.nodeid, _skip_reason(report) if report.skipped else str(report.longrepr))
+            self.channel.problem(
+                report.nodeid, _skip_reason(report) if report.skipped else str(report.longrepr)
+            )
 
     def pytest_runtest_logreport(self, report: "Any") -> None:
         """A test's phases and subtests make one result, which is sent only when its teardown is over."""
@@ -104,7 +106,9 @@ class Probe:
         own_folder = os.path.dirname(inspect.getfile(sys.modules["_pytest"]))
         for name in _DECIDING_HOOKS:
             hook = getattr(session.config.hook, name)
-            hooks = hook.get_hookimpls() if hasattr(hook, "get_hookimpls") else hook._wrappers + hook._nonwrappers
+            hooks = (
+                hook.get_hookimpls() if hasattr(hook, "get_hookimpls") else hook._wrappers + hook._nonwrappers
+            )
             for each in hooks:
                 origin = getattr(getattr(each.function, "__code__", None), "co_filename", "an unknown place")
                 if not origin.startswith(own_folder):

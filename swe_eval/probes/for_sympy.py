@@ -77,7 +77,11 @@ def _listen(reporter: "Any", record: "Callable[[str, str, str, str], None]") -> 
         record(now["path"], now["test"], status, "" if status == "passed" else detail)
         now["test"] = ""
 
-    _before(reporter, "entering_filename", lambda path, *_: now.update(path=os.path.join(reporter._root_dir, path)))
+    _before(
+        reporter,
+        "entering_filename",
+        lambda path, *_: now.update(path=os.path.join(reporter._root_dir, path)),
+    )
     _before(reporter, "entering_test", lambda function: now.update(test=function.__name__))
     _before(reporter, "import_error", lambda path, error: record(path, "", "error", describe(error[1])))
     for name, status in _STATUS_OF_METHOD.items():

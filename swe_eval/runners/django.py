@@ -23,7 +23,9 @@ class DjangoRunner(UnittestRunner):
             return 95
         if task.listed:
             return 0 if any("::" in name.partition(" ")[0] for name in task.listed) else 60
-        configured_for_pytest = any("pytest" in text_of(tree, name) for name in ("tox.ini", "setup.cfg", "pyproject.toml"))
+        configured_for_pytest = any(
+            "pytest" in text_of(tree, name) for name in ("tox.ini", "setup.cfg", "pyproject.toml")
+        )
         return 10 if configured_for_pytest or "pytest.ini" in tree.paths else 30
 
     def command(self, task: Task, tree: Tree, changed: Sequence[str], settings: TestSettings) -> TestCommand:
@@ -35,7 +37,9 @@ class DjangoRunner(UnittestRunner):
             options = ["test", "--verbosity", "2"]
         else:
             wanted = {"--verbosity": "2", "--parallel": "1"}
-            options = [word for option, value in wanted.items() if option in source for word in (option, value)]
+            options = [
+                word for option, value in wanted.items() if option in source for word in (option, value)
+            ]
         tests = choose_files(task, tree, changed, root)
         arguments = [*options, *settings.arguments, *(label(path, root) for path in tests)]
         plan: dict[str, JsonValue] = {"probe": "for_unittest", "script": script, "arguments": [*arguments]}
@@ -43,4 +47,6 @@ class DjangoRunner(UnittestRunner):
 
 
 def _script(tree: Tree) -> str | None:
-    return next((path for path in _SCRIPTS if re.search(r"(from|import) django\b", text_of(tree, path))), None)
+    return next(
+        (path for path in _SCRIPTS if re.search(r"(from|import) django\b", text_of(tree, path))), None
+    )

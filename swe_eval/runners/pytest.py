@@ -29,7 +29,11 @@ class PytestRunner:
         named = dict.fromkeys(name.partition("::")[0] for name in task.listed)
         own = [path for path in changed if path in named or _TEST_FILE.fullmatch(path)]
         tests = [path for path in dict.fromkeys([*own, *named]) if path in tree.paths]
-        arguments = ["-rA", *settings.arguments, *(f"./{path}" if path[0] in "-@" else path for path in tests)]
+        arguments = [
+            "-rA",
+            *settings.arguments,
+            *(f"./{path}" if path[0] in "-@" else path for path in tests),
+        ]
         plan: dict[str, JsonValue] = {"probe": "for_pytest", "arguments": [*arguments]}
         return python.probed_command("pytest", ["pytest", *arguments], plan, tests)
 
@@ -58,7 +62,9 @@ class PytestRunner:
         if _PROGRESS.fullmatch(listed):
             return True
         # A test that runs pytest prints that session's results too, for files that it made up.
-        printed = re.search(rf"\b(PASSED|XFAIL) {re.escape(listed)}|{re.escape(listed)} (PASSED|XFAIL)\b", log)
+        printed = re.search(
+            rf"\b(PASSED|XFAIL) {re.escape(listed)}|{re.escape(listed)} (PASSED|XFAIL)\b", log
+        )
         return listed.partition("::")[0] not in tree.paths and printed is not None
 
 

@@ -21,11 +21,17 @@ _MAIN = f"""if __name__ == "__main__":
 def probe_files(probe: str) -> Mapping[str, bytes]:
     folder = files("swe_eval") / "probes"
     names = [f"{name}.py" for name in ("__init__", "channel", "integrity", "launch", probe)]
-    return {f"swe_eval_probe/{name}": (folder / name).read_bytes() for name in names} | {"main.py": _MAIN.encode()}
+    return {f"swe_eval_probe/{name}": (folder / name).read_bytes() for name in names} | {
+        "main.py": _MAIN.encode()
+    }
 
 
 def probed_command(
-    runner: str, shown: Sequence[str], plan: dict[str, JsonValue], tests: list[str], harness: Sequence[str] = ()
+    runner: str,
+    shown: Sequence[str],
+    plan: dict[str, JsonValue],
+    tests: list[str],
+    harness: Sequence[str] = (),
 ) -> TestCommand:
     return TestCommand(
         runner=runner,

@@ -27,7 +27,9 @@ class SympyRunner:
         if not (runner_file := _runner_file(tree)):
             raise Ungradable(f"the tree has no runtests.py with the reporter that {_SCRIPT} uses")
         named = [name.partition("::")[0] for name in task.listed if "::" in name]
-        tests = [path for path in dict.fromkeys([*changed, *named]) if path in tree.paths and _is_test_file(path)]
+        tests = [
+            path for path in dict.fromkeys([*changed, *named]) if path in tree.paths and _is_test_file(path)
+        ]
         bare = [f"def {name}(" for name in task.listed if name.isidentifier()]
         tests = tests or python.with_files_that_hold(bare, [], tree, _is_test_file)
         # Published lists were measured without the expression cache (-C).

@@ -66,7 +66,9 @@ def choose_files(task: Task, tree: Tree, changed: Sequence[str], root: str) -> l
     chosen = list(dict.fromkeys([*own, *sorted(filter(None, named))]))
     if own:
         return chosen
-    return python.with_files_that_hold([name for name in task.listed if not dotted(name)], chosen, tree, is_test_file)
+    return python.with_files_that_hold(
+        [name for name in task.listed if not dotted(name)], chosen, tree, is_test_file
+    )
 
 
 def _module_file(name: str, tree: Tree, root: str) -> str | None:

@@ -1,0 +1,1 @@
+"""Environments for swe-eval: inferring, locking, building and storing them, and the sandboxes that run them."""

@@ -1,0 +1,1 @@
+"""Grade patches against a repository's tests."""
