@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from pydantic import JsonValue, PositiveFloat, PositiveInt
+from pydantic import ConfigDict, JsonValue, PositiveFloat, PositiveInt
 
 from swe_eval.data.tasks import Task
 from swe_eval.records import Model
@@ -75,8 +75,14 @@ class EnvironmentInfo(Model):
 class TestSettings(Model):
     """A user's overrides of how tests are run."""
 
+    model_config = ConfigDict(extra="forbid")
+
     runner: str | None = None
     arguments: list[str] = []
+    command: str | None = None
+    """A command that runs the tests, for a project that no probe knows."""
+    junit: str | None = None
+    """Where that command leaves JUnit XML."""
 
 
 class Environment(Protocol):

@@ -1,9 +1,12 @@
 """The evaluator: a task and a patch in, a verdict out, with nothing computed twice."""
 
+import logging
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from pydantic import JsonValue
 
@@ -32,11 +35,15 @@ class Settings:
     envs: Path | None = None
     """A folder of `owner__name` folders with specs and locks."""
     backend: str = "auto"
+    env: Literal["auto", "built", "image"] = "auto"
+    """Whether a task gets a built environment, its row's published image, or the first of them that works."""
     rules: str = "strict"
     limits: Limits = field(default_factory=Limits)
     allow_network: bool = False
     cache: bool = True
     """Whether earlier verdicts are reused. Environments and controls always are."""
+    notify: Callable[[str], None] = logging.getLogger("swe_eval").warning
+    """Takes one-line notices, such as the size of a download."""
 
     def __post_init__(self) -> None:
         for option, folder in (("--repos", self.repos), ("--envs", self.envs)):
