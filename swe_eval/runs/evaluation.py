@@ -1,0 +1,194 @@
+"""A run: grading every prediction for a data set, and writing down what came of it."""
+
+import os
+import time
+import traceback
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from swe_eval.data.datasets import Dataset, DatasetSource, load_dataset
+from swe_eval.data.predictions import Prediction, PredictionSource, load_predictions
+from swe_eval.data.selection import Selection
+from swe_eval.data.tasks import Task
+from swe_eval.errors import InputError, PassingFault, SweEvalError
+from swe_eval.git.command import without_credentials
+from swe_eval.grading.evaluator import GRADER_VERSION, Evaluator, Settings
+from swe_eval.grading.verdict import Verdict
+from swe_eval.parallel import default_workers, run_all
+from swe_eval.records import digest, printable
+from swe_eval.runs import LOG_DIR, scores
+from swe_eval.runs.files import RunFiles
+from swe_eval.runs.history import save_run
+from swe_eval.runs.progress import Progress
+from swe_eval.runs.record import Conditions, Data, Result, Run
+
+_NO_PREDICTION = Verdict(outcome="unresolved", reason="no_prediction", detail="there is no prediction")
+
+
+class _Entry(NamedTuple):
+    task: Task
+    model: str
+    attempt: int | None
+    patch: bytes | None
+
+    @property
+    def has_patch(self) -> bool:
+        return bool(self.patch and not self.patch.isspace())
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    run: Run
+    files: RunFiles
+
+    @property
+    def succeeded(self) -> bool:
+        """Whether the work was done, whatever the score."""
+        return scores.is_complete(self.run.results) and scores.has_score(self.run.results)
+
+
+def make_run(
+    dataset: DatasetSource,
+    predictions: PredictionSource,
+    settings: Settings,
+    *,
+    split: str | None = None,
+    selection: Selection | None = None,
+    run_id: str | None = None,
+    workers: int | None = None,
+    report_dir: str | os.PathLike[str] = ".",
+    log_dir: str | os.PathLike[str] = LOG_DIR,
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+) -> Evaluation:
+    """Check all the inputs, grade, and write the run's record, logs and reports."""
+    if workers is not None and workers < 1:
+        raise InputError("The number of workers must be at least 1.")
+    evaluator, selection = Evaluator(settings), selection or Selection()
+    whole = load_dataset(dataset, split, settings.store)
+    tasks = selection.apply(whole, settings.store)
+    entries, attempts = _entries(tasks, load_predictions(predictions, whole))
+    data = _describe(whole, split, selection, tasks)
+    conditions = Conditions(
+        rules=settings.rules,
+        limits=settings.limits,
+        allow_network=settings.allow_network,
+        grader_version=GRADER_VERSION,
+        reported_as_errors=list(getattr(evaluator.rules, "reported_as_errors", ())),
+    )
+    if run_id is None:
+        run_id = _default_id(data, conditions, entries)
+    files = RunFiles(run_id, Path(report_dir).expanduser(), Path(log_dir).expanduser(), attempts, conditions)
+    files.prepare()
+
+    results = []
+    progress = Progress(sum(entry.has_patch for entry in entries))
+    on_progress(progress)
+    graded = run_all(lambda entry: _settle(entry, evaluator, files), entries, workers or default_workers())
+    for entry, (result, took_sec) in graded:
+        results.append(result)
+        if entry.has_patch:
+            progress.add(result.verdict, took_sec)
+            on_progress(progress)
+
+    results.sort(key=lambda result: (result.model, result.attempt, result.instance_id))
+    run = Run(id=run_id, finished=datetime.now(UTC), data=data, conditions=conditions, results=results)
+    try:
+        files.write_reports(run)
+        return Evaluation(save_run(run, settings.store), files)
+    except OSError as error:
+        raise PassingFault(
+            f"Cannot write down the run: {error}. Once that is put right, the same command finishes it."
+        ) from None
+
+
+def _entries(
+    tasks: Sequence[Task], predictions: Sequence[Prediction]
+) -> tuple[list[_Entry], dict[str, list[int | None]]]:
+    """All that has to be settled, in the order of work, and each model's attempts.
+
+    A task's second prediction comes a whole round after its first, when its controls are long done.
+    """
+    patches: dict[tuple[str, int | None], dict[str, bytes]] = {}
+    for each in predictions:
+        patches.setdefault((each.model_name_or_path, each.attempt), {})[each.instance_id] = each.model_patch
+    entries: list[_Entry] = []
+    attempts: dict[str, list[int | None]] = {}
+    mixed = _mixed(tasks)
+    for model, attempt in sorted(patches):
+        attempts.setdefault(model, []).append(attempt)
+        entries += (
+            _Entry(task, model, attempt, patches[model, attempt].get(task.instance_id)) for task in mixed
+        )
+    return entries, attempts
+
+
+def _mixed(tasks: Sequence[Task]) -> list[Task]:
+    """Each repository spread over the run: workers seldom wait for one build, and the pace is even."""
+    sizes, seen = Counter(task.repo for task in tasks), Counter[str]()
+    places = {}
+    for task in tasks:
+        places[task.instance_id] = seen[task.repo] / sizes[task.repo]
+        seen[task.repo] += 1
+    return sorted(tasks, key=lambda task: places[task.instance_id])
+
+
+def _describe(whole: Dataset, split: str | None, selection: Selection, tasks: Sequence[Task]) -> Data:
+    filters = {
+        name: value if isinstance(value, int | str) else [printable(str(each)) for each in value]
+        for name, value in asdict(selection).items()
+        if value
+    }
+    return Data(
+        name=printable(whole.name),
+        split=split,
+        digest=whole.digest,
+        size=len(whole.tasks),
+        tasks={task.instance_id: task.digest for task in tasks},
+        filters=filters,
+    )
+
+
+def _default_id(data: Data, conditions: Conditions, entries: Sequence[_Entry]) -> str:
+    submitted = sorted(
+        digest(entry.task.instance_id, entry.model, entry.attempt, entry.patch)
+        for entry in entries
+        if entry.patch is not None
+    )
+    return digest(data.digest, data.tasks, conditions, submitted)[:12]
+
+
+def _settle(entry: _Entry, evaluator: Evaluator, files: RunFiles) -> tuple[Result, float]:
+    """Grade one entry and write its files. Gives its result, and the seconds that grading took."""
+    task, store, started = entry.task, evaluator.store, time.monotonic()
+    result = Result(
+        instance_id=task.instance_id,
+        repo=without_credentials(task.repo),
+        model=entry.model,
+        attempt=entry.attempt,
+        verdict=_NO_PREDICTION,
+    )
+    try:
+        if entry.patch is not None:
+            verdict = _grade(evaluator, task, entry.patch)
+            result = result.model_copy(update={"verdict": verdict, "patch": store.keep(entry.patch)})
+        log = store.kept(result.verdict.log) if result.verdict.log else None
+        files.write_result(task, result, entry.patch or b"", log)
+    except OSError as error:
+        fault = Verdict(outcome="error", detail=printable(f"its files cannot be written: {error}"))
+        result = result.model_copy(update={"verdict": fault})
+    return result, time.monotonic() - started
+
+
+def _grade(evaluator: Evaluator, task: Task, patch: bytes) -> Verdict:
+    try:
+        return evaluator.grade(task, patch)
+    except SweEvalError:
+        raise
+    except Exception as error:
+        # One odd task must not cost a long run the others.
+        log = evaluator.store.keep(printable(traceback.format_exc()).encode())
+        return Verdict(outcome="error", detail=printable(f"the grader failed: {error!r}")[:400], log=log)
