@@ -1,0 +1,73 @@
+"""The backends that this package offers: each is the same search, in a workshop of its own."""
+
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+from pydantic import JsonValue
+
+from swe_eval.data.tasks import Task
+from swe_eval.errors import InputError, Ungradable
+from swe_eval.git.clones import Clones, child_named
+from swe_eval.grading.evaluator import Settings
+from swe_eval.protocols import Backend, Check, Environment
+from swe_eval.records import digest
+from swe_eval_envs.layers.layer import Layers
+from swe_eval_envs.project import Project
+from swe_eval_envs.protocols import Site, Workshop
+from swe_eval_envs.recipe import BuildFailed, Lock
+from swe_eval_envs.spec import Overrides
+
+if TYPE_CHECKING:
+    from swe_eval_envs.environment import LockedEnvironment
+
+INFERENCE_VERSION = 1
+"""Raise it when a change to the rules should reopen searches that have ended."""
+
+
+class BuildingBackend:
+    """Infers, locks and builds each task's environment."""
+
+    def __init__(self, settings: Settings, name: str, make_workshop: Callable[[Layers], Workshop]) -> None:
+        self.settings, self.name, self._make_workshop = settings, name, make_workshop
+        self.layers = Layers(settings.store)
+        self.clones = Clones(settings.store, settings.repos)
+        self.overrides: Callable[[str], Overrides] = cache(lambda repo: Overrides(child_named(settings.envs, repo)))
+
+    @cached_property
+    def workshop(self) -> Workshop:
+        """Made on first need, so that a run of cached verdicts needs no sandbox."""
+        return self._make_workshop(self.layers)
+
+    def site(self, task: Task) -> Site:
+        project = Project.load(task.repo, task.base_commit, self.clones, self.layers, task.patch)
+        return Site(project, self.overrides(task.repo).spec(project.checkout), self.workshop, self.settings.store)
+
+    def key(self, task: Task) -> str:
+        return digest(self.name, INFERENCE_VERSION, self.overrides(task.repo).digest)
+
+    def search(self, task: Task, check: Check) -> "LockedEnvironment":
+        from swe_eval_envs.search import search
+
+        site = self.site(task)
+        return search(site, check, self.overrides(task.repo).lock(site.project.checkout))
+
+    def open(self, task: Task, recipe: JsonValue) -> Environment:
+        from swe_eval_envs.environment import LockedEnvironment
+
+        try:
+            return LockedEnvironment(self.site(task), Lock.model_validate(recipe))
+        except BuildFailed as failure:
+            raise Ungradable(str(failure), failure.log) from None
+
+
+def sandbox(settings: Settings) -> Backend:
+    if settings.env == "image":
+        raise InputError("--env image needs --backend docker.")
+
+    def make_workshop(layers: Layers) -> Workshop:
+        from swe_eval_envs.sandbox.workshop import SandboxWorkshop
+
+        return SandboxWorkshop(layers)
+
+    return BuildingBackend(settings, "sandbox", make_workshop)

@@ -1,0 +1,83 @@
+"""A lock and a spec, built for a project: the `Environment` that the evaluator sees."""
+
+import shlex
+from dataclasses import replace
+
+from pydantic import JsonValue
+
+from swe_eval import plugins
+from swe_eval.protocols import Completed, EnvironmentInfo, Job, TestSettings
+from swe_eval.records import digest
+from swe_eval.trees import Tree
+from swe_eval_envs.protocols import Language, Site
+from swe_eval_envs.recipe import VARIABLES, Lock, Recipe, Step
+from swe_eval_envs.spec import Service, Spec
+
+_SERVICE_WAIT_SEC = 60
+
+
+def language_named(name: str) -> Language:
+    language: Language = plugins.load("languages", name)()
+    return language
+
+
+def recipe_for(lock: Lock, spec: Spec) -> Recipe:
+    recipe = language_named(lock.language).recipe(lock)
+    own = [Step(name="run the spec's build commands", script=each, network=True) for each in spec.build]
+    return recipe.model_copy(
+        update={
+            "variables": VARIABLES | recipe.variables | spec.variables,
+            "build": recipe.build + own,
+            "build_needs": None if own else recipe.build_needs,
+        }
+    )
+
+
+class LockedEnvironment:
+    """Making one builds whatever the cache lacks, and may raise `BuildFailed`."""
+
+    def __init__(self, site: Site, lock: Lock) -> None:
+        self.site, self.lock = site, lock
+        recipe, spec = recipe_for(lock, site.spec), site.spec
+        self._built = site.workshop.build(site.project, recipe)
+        made_from = [site.workshop.name, lock.platform, site.project.layer.name, recipe, spec.test, spec.services]
+        self.info = EnvironmentInfo(
+            key=digest(made_from),
+            backend=site.workshop.name,
+            architecture=lock.platform,
+            summary=lock.summary,
+            notes=site.project.notes + lock.notes,
+        )
+
+    @property
+    def recipe(self) -> JsonValue:
+        return self.lock.model_dump(mode="json")
+
+    @property
+    def tree(self) -> Tree:
+        return self.site.project.tree
+
+    @property
+    def test_settings(self) -> TestSettings:
+        return self.site.spec.test
+
+    def run(self, job: Job) -> Completed:
+        return self._built.run(self._with_services(job))
+
+    def interact(self, job: Job) -> int:
+        return self._built.interact(self._with_services(job))
+
+    def _with_services(self, job: Job) -> Job:
+        return replace(job, command="\n".join([*map(_start, self.site.spec.services), job.command]))
+
+
+def _start(service: Service) -> str:
+    log, address = f"/tmp/service-{service.port}.log", f"/dev/tcp/127.0.0.1/{service.port}"
+    return f"""bash -c {shlex.quote(service.command)} > {log} 2>&1 3>&- < /dev/null &
+service=$! SECONDS=0
+until (: <> {address}) 2> /dev/null; do
+  if (( SECONDS > {_SERVICE_WAIT_SEC} )) || ! {{ kill -0 $service 2> /dev/null || wait $service; }}; then
+    cat {log}; echo "error: the service on port {service.port} did not start"; exit 1
+  fi
+  sleep 0.02
+done"""

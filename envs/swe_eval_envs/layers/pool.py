@@ -1,0 +1,94 @@
+"""Every file of every environment, kept once and named by its git blob id."""
+
+import hashlib
+import os
+import shutil
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from swe_eval.trees import File, Kind
+
+PINNED_TIME = 1_577_836_800
+"""The modification time of every stored file. One time for all lets equal files share an inode."""
+GUEST_ID = 61234
+"""The host user and group that a sandbox runs as, when swe-eval itself runs as root."""
+
+
+class Entry(NamedTuple):
+    kind: Kind | Literal["folder"]
+    blob: str = ""
+
+
+Manifest = dict[str, Entry]
+"""What a layer holds, by path from the sandbox's root without the first slash."""
+
+
+def is_root() -> bool:
+    return hasattr(os, "geteuid") and os.geteuid() == 0
+
+
+def hand_over(path: str | Path, mode: int) -> None:
+    """Make a file or folder the sandbox user's, whatever the umask. An overlay copies up no other."""
+    os.chmod(path, mode)
+    if is_root():
+        os.chown(path, GUEST_ID, GUEST_ID)
+
+
+def entry_for(file: File) -> Entry:
+    return Entry(file.kind, hashlib.sha1(b"blob %d\0%s" % (len(file.content), file.content)).hexdigest())
+
+
+@dataclass(frozen=True)
+class Pool:
+    folder: Path
+
+    def path(self, entry: Entry) -> str:
+        # Hard links share their mode, so an executable is a file apart.
+        return f"{self.folder}/{entry.blob[:2]}/{entry.blob[2:]}{'x' * (entry.kind == 'executable')}"
+
+    def has(self, entry: Entry) -> bool:
+        return entry.kind == "folder" or os.path.exists(self.path(entry))
+
+    def read(self, entry: Entry) -> bytes:
+        with open(self.path(entry), "rb") as file:
+            return file.read()
+
+    def add(self, file: File) -> Entry:
+        entry = entry_for(file)
+        if not self.has(entry):
+            self.write(entry, file.content)
+        return entry
+
+    def write(self, entry: Entry, content: bytes) -> None:
+        path = Path(self.path(entry))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+        try:
+            partial.write_bytes(content)
+            _pin(partial, entry)
+            partial.replace(path)
+        except BaseException:
+            partial.unlink(missing_ok=True)
+            raise
+
+    def place(self, entry: Entry, target: str) -> None:
+        """Make a file appear at `target`, which is on the pool's file system."""
+        if entry.kind == "link":
+            os.symlink(self.read(entry), target)
+            if is_root():
+                os.lchown(target, GUEST_ID, GUEST_ID)
+            return
+        try:
+            os.link(self.path(entry), target)
+        except OSError:
+            # An inode takes only so many links, and the empty file soon has them all. A fresh copy takes over.
+            self.write(entry, self.read(entry))
+            shutil.copyfile(self.path(entry), target)
+            _pin(target, entry)
+
+
+def _pin(path: str | Path, entry: Entry) -> None:
+    hand_over(path, 0o755 if entry.kind == "executable" else 0o644)
+    os.utime(path, (PINNED_TIME, PINNED_TIME))

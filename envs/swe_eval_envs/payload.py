@@ -1,0 +1,53 @@
+"""A job as any sandbox takes it: an archive for the job's folder, and the script that uses it."""
+
+import re
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from swe_eval.protocols import JOB_FOLDER, TREE, Job
+from swe_eval.trees import Changed, Changes, File, Tree, folders_of
+from swe_eval_envs.layers.archive import pack
+from swe_eval_envs.layers.bytecode import TESTS_TIME
+from swe_eval_envs.project import IN_TREE
+from swe_eval_envs.recipe import Rebuild, Recipe
+
+
+@dataclass(frozen=True)
+class Payload:
+    archive: bytes
+    """To be unpacked at the root."""
+    prepare: str
+    """Bash that then puts the changes in place, and enters the tree."""
+
+
+def payload_for(job: Job, tree: Tree, rebuilt: Mapping[str, File] | None = None) -> Payload:
+    """`rebuilt` holds the outputs of a rebuild, by path from the root."""
+    now = time.time()
+    files = {name: File(content) for name, content in job.files.items()}
+    changed = {path: (file, now) for path, file in (rebuilt or {}).items()}
+    changed |= {IN_TREE + path: (file, now) for path, file in job.changes.items() if file}
+    changed |= {IN_TREE + path: (file, TESTS_TIME) for path, file in job.tests.items() if file}
+    lines = [f"mkdir -p {JOB_FOLDER}"] if not files else []
+    if gone := _gone({**job.changes, **job.tests}, tree):
+        files["deleted"] = File(b"\0".join(f"{TREE}/{path}".encode(errors="surrogateescape") for path in gone))
+        lines.append(f"xargs -0 rm -rf < {JOB_FOLDER}/deleted")
+    if changed:
+        files["changes.tar"] = File(pack((path, *dated) for path, dated in changed.items()))
+        lines.append(f"tar -xf {JOB_FOLDER}/changes.tar -C / --no-same-owner --warning=no-timestamp")
+    archive = pack((f"{JOB_FOLDER[1:]}/{name}", file, now) for name, file in files.items())
+    return Payload(archive, " && ".join([*lines, f"cd {TREE}"]))
+
+
+def rebuilds_for(recipe: Recipe, changes: Changes) -> Sequence[Rebuild]:
+    return [each for each in recipe.rebuilds if any(re.fullmatch(each.when, path) for path in changes)]
+
+
+def _gone(changes: Changes, tree: Tree) -> list[str]:
+    """Deleted files, and the folders that they leave empty, which Python would still import."""
+    deleted = [path for path, file in changes.items() if file is None]
+    if not deleted:
+        return []
+    parents = {path.rpartition("/")[0] for path in Changed(tree, changes).paths}
+    in_use = parents.union(*map(folders_of, parents))
+    return sorted({folder for path in deleted for folder in folders_of(path)} - in_use) + deleted

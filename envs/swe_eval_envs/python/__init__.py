@@ -1,0 +1,1 @@
+"""Inferring and locking the environment of a Python project."""

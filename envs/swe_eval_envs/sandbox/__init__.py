@@ -1,0 +1,1 @@
+"""The bubblewrap backend: no root and no daemon."""

@@ -1,0 +1,86 @@
+"""Running jobs on a built stack of layers."""
+
+import re
+import tarfile
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import IO, TYPE_CHECKING
+
+from swe_eval.protocols import Completed, Job
+from swe_eval.records import digest
+from swe_eval.trees import File
+from swe_eval_envs.layers.archive import unpack
+from swe_eval_envs.layers.bytecode import made_from_stored_source, source_of
+from swe_eval_envs.layers.layer import Layer
+from swe_eval_envs.payload import Payload, payload_for, rebuilds_for
+from swe_eval_envs.project import IN_TREE
+from swe_eval_envs.recipe import BuildFailed, Recipe
+from swe_eval_envs.sandbox import process
+from swe_eval_envs.steps import check_step
+
+if TYPE_CHECKING:
+    from swe_eval_envs.sandbox.workshop import SandboxWorkshop, Stack
+
+
+@dataclass(frozen=True)
+class BuiltSandbox:
+    workshop: "SandboxWorkshop"
+    recipe: Recipe
+    to_build: "Stack"
+    to_run: "Stack"
+
+    def run(self, job: Job) -> Completed:
+        started = time.monotonic()
+        try:
+            payload = self._payload(job)
+        except BuildFailed as failure:
+            return Completed(1, failure.log, b"", time.monotonic() - started, "build_failed")
+        warm = self._warm_layer(job)
+        command = self._command(job, warm)
+        if not (job.warms and job.warm_key):
+            return process.run(command, job, payload)
+        with self.workshop.store.scratch() as scratch, tempfile.TemporaryFile(dir=scratch) as archive:
+            completed = process.run(command, job, payload, process.Collect(archive, "-name '*.pyc'"))
+            with suppress(tarfile.TarError):
+                self._keep_bytecode(job, warm, archive)
+        return completed
+
+    def interact(self, job: Job) -> int:
+        return process.interact(self._command(job, self._warm_layer(job)), job, self._payload(job))
+
+    def _command(self, job: Job, warm: Layer | None) -> list[str]:
+        command = self.workshop.bwrap.command([*self.to_run.layers, *filter(None, [warm])], self.recipe.variables)
+        if job.network:
+            command += ["--share-net", "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"]
+        return command
+
+    def _payload(self, job: Job) -> Payload:
+        """A rebuild has a sandbox of its own, so that a patched build script cannot touch the tests' run."""
+        rebuilt: dict[str, File] = {}
+        changes = {**job.changes, **job.tests}
+        for rebuild in rebuilds_for(self.recipe, changes):
+            with self.workshop.outputs(self.to_build, rebuild.step, changes) as (completed, members):
+                check_step(rebuild.step, completed)
+                rebuilt |= {path: file for path, file in members if file and re.fullmatch(rebuild.keeps, path)}
+        return payload_for(job, self.to_run.project.tree, rebuilt)
+
+    def _warm_layer(self, job: Job) -> Layer | None:
+        return self.workshop.layers.find(digest("warm", job.warm_key)) if job.warm_key else None
+
+    def _keep_bytecode(self, job: Job, warm: Layer | None, archive: IO[bytes]) -> None:
+        """Add what a control compiled to its task's bytecode, but nothing that holds the gold patch's code."""
+        layers, tree = self.workshop.layers, self.to_run.project.tree
+        patched = {IN_TREE + path for path in job.changes}
+        # pytest compiles tests with its own code, so where that is the project, a patch changes the result.
+        rewriter_may_change = any(path.endswith("_pytest/assertion/rewrite.py") for path in tree.paths)
+        manifest = dict(warm.manifest) if warm else {}
+        archive.seek(0)
+        for path, file in unpack(archive):
+            if file and made_from_stored_source(path, file) and source_of(path) not in patched:
+                if not (rewriter_may_change and re.search("-pytest[^/]*$", path, re.IGNORECASE)):
+                    manifest[path] = layers.pool.add(file)
+        layer = layers.add(manifest)
+        layers.name(digest("warm", job.warm_key), layer)
+        layer.folder()

@@ -1,0 +1,141 @@
+"""The bubblewrap command line: what a sandbox sees of the host, and as whom it runs."""
+
+import os
+import shutil
+import ssl
+import subprocess
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from swe_eval.errors import SetupError
+from swe_eval.protocols import TREE
+from swe_eval.records import digest
+from swe_eval.trees import File
+from swe_eval_envs.layers.layer import Layer, Layers
+from swe_eval_envs.layers.pool import GUEST_ID, Entry, Manifest, is_root
+from swe_eval_envs.recipe import PREFIX, VARIABLES
+
+CA_BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
+
+_HOST_NAME = "sandbox"
+_SYSTEM_FOLDERS = ("bin", "sbin", "lib", "lib64", "libexec", "share")
+_INSTALLED_PACKAGES = ("lib*/python[23]*", "lib*/node_modules", "share/nodejs", "share/doc")
+"""Folders under /usr that may hold a later, fixed copy of the project."""
+_ETC = {
+    "passwd": f"root:x:0:0::/root:/bin/bash\nuser:x:1000:1000::{VARIABLES['HOME']}:/bin/bash\n",
+    "group": "root:x:0:\nuser:x:1000:\n",
+    "hosts": f"127.0.0.1 localhost {_HOST_NAME}\n::1 localhost ip6-localhost\n",
+    "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
+    "gitconfig": "",
+    "resolv.conf": "",
+}
+_COPIED_FROM_ETC = ("ld.so.cache", "protocols", "services")
+_STORE_MOUNT = "/mnt"
+
+
+class Bubblewrap:
+    """Making one finds or installs bubblewrap, and raises `SetupError` if no sandbox can start."""
+
+    def __init__(self, layers: Layers) -> None:
+        self.layers = layers
+        self._etc = layers.add(self._etc_files())
+        self._program = self._find_program()
+        trial = [*self.command([], {}), "--", "true"]
+        done = subprocess.run(trial, capture_output=True, text=True, errors="replace", env={})
+        if done.returncode:
+            raise SetupError(
+                f"No sandbox can start here: {done.stderr.strip()}\n"
+                "bubblewrap needs Linux 5.11 or later, with user namespaces allowed. "
+                "`swe-eval doctor` says what to enable; or use --backend docker."
+            )
+
+    def command(self, stack: Sequence[Layer], variables: Mapping[str, str]) -> list[str]:
+        """The start of a command whose prefix and tree are copies on write of `stack`, lowest layer first."""
+        arguments = [
+            *self._launcher,
+            self._program if isinstance(self._program, str) else self.reach(self._program.folder() / PREFIX[1:] / "bin/bwrap"),
+            *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
+            *("--uid", "1000", "--gid", "1000", "--hostname", _HOST_NAME),
+            *("--as-pid-1", "--die-with-parent", "--clearenv"),
+            *self._system,
+            *("--ro-bind", self.reach(self._etc.folder() / "etc"), "/etc"),
+            *("--ro-bind-try", "/etc/alternatives", "/etc/alternatives"),
+            *("--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--dir", "/tmp"),
+            *("--dir", "/var/tmp", "--dir", VARIABLES["HOME"]),
+            # /dev is a file system of its own, whose size the watchdog would not see.
+            *("--size", str(2**30), "--tmpfs", "/dev/shm", "--remount-ro", "/dev"),
+        ]
+        # The kernel refuses one folder twice in an overlay, and two steps may well have equal results.
+        folders = list(dict.fromkeys(layer.folder() for layer in reversed(stack)))[::-1]
+        for mount in (PREFIX, TREE):
+            sources = [self.reach(folder / mount[1:]) for folder in folders if (folder / mount[1:]).is_dir()]
+            arguments += [word for source in sources for word in ("--overlay-src", source)]
+            arguments += ["--tmp-overlay" if sources else "--dir", mount]
+        for name, value in (VARIABLES | dict(variables)).items():
+            arguments += ["--setenv", name, value]
+        return arguments
+
+    def reach(self, path: Path) -> str:
+        """A path under the layers' root, as bubblewrap has to spell it."""
+        return f"{_STORE_MOUNT}/{path.relative_to(self.layers.root)}" if self._needs_mount else str(path)
+
+    @cached_property
+    def _needs_mount(self) -> bool:
+        """Whether the store lies in a folder, such as root's home, that the sandbox's user cannot enter."""
+        return is_root() and not all(parent.stat().st_mode & 0o001 for parent in self.layers.root.resolve().parents)
+
+    @cached_property
+    def _launcher(self) -> list[str]:
+        if not is_root():
+            return []
+        # Started as root, bubblewrap would let code inside act as root on whatever is mounted.
+        drop = [_required("setpriv"), f"--reuid={GUEST_ID}", f"--regid={GUEST_ID}", "--clear-groups", "--inh-caps=-all"]
+        if not self._needs_mount:
+            return drop
+        mount = f'{_required("mount")} -n --bind "$0" {_STORE_MOUNT} && exec "$@"'
+        return [_required("unshare"), "--mount", "/bin/sh", "-c", mount, str(self.layers.root), *drop]
+
+    @cached_property
+    def _system(self) -> list[str]:
+        arguments = []
+        for folder in (Path(parent, name) for parent in ("/usr", "/") for name in _SYSTEM_FOLDERS):
+            if folder.is_symlink():
+                arguments += ["--symlink", os.readlink(folder), str(folder)]
+            elif folder.is_dir() and folder != Path("/share"):
+                arguments += ["--ro-bind", str(folder), str(folder)]
+        hidden = {folder.resolve() for pattern in _INSTALLED_PACKAGES for folder in Path("/usr").glob(pattern)}
+        for folder in sorted(filter(Path.is_dir, hidden)):
+            if folder.parts[1] == "usr" and folder.parts[2] in _SYSTEM_FOLDERS:
+                arguments += ["--size", "4096", "--tmpfs", str(folder)]
+        return arguments
+
+    def _etc_files(self) -> Manifest:
+        files = {f"etc/{name}": text.encode() for name, text in _ETC.items()}
+        copied = {f"etc/{name}": f"/etc/{name}" for name in _COPIED_FROM_ETC}
+        copied[CA_BUNDLE[1:]] = ssl.get_default_verify_paths().cafile or CA_BUNDLE
+        files |= {path: Path(source).read_bytes() for path, source in copied.items() if os.path.exists(source)}
+        manifest = {path: self.layers.pool.add(File(content)) for path, content in files.items()}
+        return manifest | {"etc/alternatives": Entry("folder")}
+
+    def _find_program(self) -> str | Layer:
+        """The system's if it has overlays, since Ubuntu grants user namespaces by a program's path."""
+        system = shutil.which("bwrap", path=os.defpath)
+        if system and b"--tmp-overlay" in subprocess.run([system, "--help"], capture_output=True).stdout:
+            return system
+
+        def install() -> Manifest:
+            from swe_eval_envs import conda
+            from swe_eval_envs.sandbox.outputs import absorb
+
+            store, platform = self.layers.store, conda.host_platform()
+            pins = conda.resolve(store, ["bubblewrap>=0.11"], platform)
+            return absorb(conda.install(store, pins, platform), self.layers.pool)
+
+        return self.layers.cached(digest("bubblewrap", os.uname().machine), install)
+
+
+def _required(program: str) -> str:
+    if path := shutil.which(program, path=os.defpath):
+        return path
+    raise SetupError(f"As root, swe-eval needs {program}. Install util-linux, or run it as an ordinary user.")

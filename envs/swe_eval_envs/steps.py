@@ -1,0 +1,35 @@
+"""Telling a step that cannot succeed from one that was unlucky."""
+
+import re
+
+from swe_eval.errors import PassingFault
+from swe_eval.git.command import without_credentials
+from swe_eval.grading.bench import last_error
+from swe_eval.protocols import Completed, Job
+from swe_eval.trees import Changes
+from swe_eval_envs.recipe import BUILD_LIMITS, BuildFailed, Step
+
+_DOWNLOAD_FAULT = re.compile(
+    rb".*(Failed to fetch|error sending request|Request failed after|error decoding response body"
+    rb"|HTTP status server error|429 Too Many Requests|\b(ECONNRESET|ETIMEDOUT|EAI_AGAIN|ECONNREFUSED)\b).*"
+)
+_KILLED = (-9, -15, -2, 137, 143, 130)
+
+
+def job_for(step: Step, changes: Changes | None = None) -> Job:
+    files = {name: text.encode() for name, text in step.files.items()}
+    return Job(f"set -e\n{step.script}", changes or {}, files=files, limits=BUILD_LIMITS, network=step.network)
+
+
+def check_step(step: Step, completed: Completed) -> None:
+    """Raise what a step's failure amounts to, if it failed."""
+    if completed.exit_code == 0 and not completed.stopped:
+        return
+    log = without_credentials(completed.output[-200_000:].decode(errors="replace")).encode()
+    if completed.stopped:
+        raise BuildFailed(f"cannot {step.name}: {completed.stopped.replace('_', ' ')}", log, step.name)
+    if step.network and (fault := _DOWNLOAD_FAULT.search(log)):
+        raise PassingFault(f"Cannot {step.name}: {fault[0].decode(errors='replace').strip()[:300]}")
+    if completed.exit_code in _KILLED or (step.cache and b"No space left on device" in log):
+        raise PassingFault(f"Cannot {step.name}: it was killed, or the disk is full.")
+    raise BuildFailed(f"cannot {step.name}: {last_error(log)}", log, step.name)
