@@ -32,7 +32,9 @@ class BuildingBackend:
         self.settings, self.name, self._make_workshop = settings, name, make_workshop
         self.layers = Layers(settings.store)
         self.clones = Clones(settings.store, settings.repos)
-        self.overrides: Callable[[str], Overrides] = cache(lambda repo: Overrides(child_named(settings.envs, repo)))
+        self.overrides: Callable[[str], Overrides] = cache(
+            lambda repo: Overrides(child_named(settings.envs, repo))
+        )
 
     @cached_property
     def workshop(self) -> Workshop:
@@ -40,8 +42,10 @@ class BuildingBackend:
         return self._make_workshop(self.layers)
 
     def site(self, task: Task) -> Site:
-        project = Project.load(task.repo, task.base_commit, self.clones, self.layers, task.patch)
-        return Site(project, self.overrides(task.repo).spec(project.checkout), self.workshop, self.settings.store)
+        project = Project.load(task, self.clones, self.layers)
+        return Site(
+            project, self.overrides(task.repo).spec(project.checkout), self.workshop, self.settings.store
+        )
 
     def key(self, task: Task) -> str:
         return digest(self.name, INFERENCE_VERSION, self.overrides(task.repo).digest)

@@ -38,7 +38,9 @@ def resolve(store: Store, specs: Sequence[str], target: str, day: date | None = 
         with store.lock(key):
             if (known := store.recall("conda-locks", key)) is None:
                 records = _solve(store, specs, target, day)
-                known = json.dumps(sorted(f"{r.name.normalized}={r.version}={r.build}" for r in records)).encode()
+                known = json.dumps(
+                    sorted(f"{r.name.normalized}={r.version}={r.build}" for r in records)
+                ).encode()
                 store.remember("conda-locks", key, known)
     pins: list[str] = json.loads(known)
     return pins
@@ -92,7 +94,9 @@ def _solve(store: Store, specs: Sequence[str], target: str, day: date | None) ->
         )
     except (SolverError, InvalidMatchSpecError) as error:
         first_line = str(error).strip().partition("\n")[0]
-        raise BuildFailed(f"conda-forge cannot supply {', '.join(specs[:6])}: {first_line}", str(error).encode()) from None
+        raise BuildFailed(
+            f"conda-forge cannot supply {', '.join(specs[:6])}: {first_line}", str(error).encode()
+        ) from None
 
 
 def _wait(work: Coroutine[Any, Any, T], *expected: type[Exception]) -> T:

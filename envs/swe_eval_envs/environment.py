@@ -40,7 +40,14 @@ class LockedEnvironment:
         self.site, self.lock = site, lock
         recipe, spec = recipe_for(lock, site.spec), site.spec
         self._built = site.workshop.build(site.project, recipe)
-        made_from = [site.workshop.name, lock.platform, site.project.layer.name, recipe, spec.test, spec.services]
+        made_from = [
+            site.workshop.name,
+            lock.platform,
+            site.project.layer.name,
+            recipe,
+            spec.test,
+            spec.services,
+        ]
         self.info = EnvironmentInfo(
             key=digest(made_from),
             backend=site.workshop.name,

@@ -30,7 +30,9 @@ def payload_for(job: Job, tree: Tree, rebuilt: Mapping[str, File] | None = None)
     changed |= {IN_TREE + path: (file, TESTS_TIME) for path, file in job.tests.items() if file}
     lines = [f"mkdir -p {JOB_FOLDER}"] if not files else []
     if gone := _gone({**job.changes, **job.tests}, tree):
-        files["deleted"] = File(b"\0".join(f"{TREE}/{path}".encode(errors="surrogateescape") for path in gone))
+        files["deleted"] = File(
+            b"\0".join(f"{TREE}/{path}".encode(errors="surrogateescape") for path in gone)
+        )
         lines.append(f"xargs -0 rm -rf < {JOB_FOLDER}/deleted")
     if changed:
         files["changes.tar"] = File(pack((path, *dated) for path, dated in changed.items()))

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 
+from swe_eval.data.tasks import Task
 from swe_eval.errors import PatchError
-from swe_eval.git.clones import Clones
+from swe_eval.git.clones import Clones, folder_for
 from swe_eval.git.repository import Repository
 from swe_eval.patches.apply import apply_patch
 from swe_eval.protocols import TREE
@@ -30,20 +31,18 @@ class Checkout(Record):
 
 @dataclass(frozen=True)
 class Project:
-    repo: str
     checkout: Checkout
     layer: Layer
     clones: Clones
-    fix: bytes = field(default=b"", repr=False)
-    """The gold patch, whose requirements the environment must meet too."""
+    task: Task = field(repr=False)
 
     @classmethod
-    def load(cls, repo: str, commit: str, clones: Clones, layers: Layers, fix: bytes = b"") -> "Project":
-        store, key = layers.store, digest("checkout", repo, commit)
+    def load(cls, task: Task, clones: Clones, layers: Layers) -> "Project":
+        store, key = layers.store, digest("checkout", task.repo, task.base_commit)
 
         def stored() -> "Project | None":
             checkout = store.load("checkouts", key, Checkout)
-            project = checkout and cls(repo, checkout, Layer(layers, checkout.layer), clones, fix)
+            project = checkout and cls(checkout, Layer(layers, checkout.layer), clones, task)
             return project if project and project.layer.is_whole() else None
 
         if project := stored():
@@ -51,9 +50,17 @@ class Project:
         with store.lock(key):
             if project := stored():
                 return project
-            checkout = _check_out(*clones.find(repo, commit), layers)
+            checkout = _check_out(*clones.find(task.repo, task.base_commit), layers)
             store.save("checkouts", key, checkout)
-        return cls(repo, checkout, Layer(layers, checkout.layer), clones, fix)
+        return cls(checkout, Layer(layers, checkout.layer), clones, task)
+
+    @property
+    def repo(self) -> str:
+        return self.task.repo
+
+    @property
+    def owner(self) -> str:
+        return folder_for(self.repo).partition("__")[0]
 
     @cached_property
     def tree(self) -> Tree:
@@ -61,9 +68,9 @@ class Project:
 
     @cached_property
     def fixed(self) -> Changes:
-        """What the gold patch changes; nothing if it applies only on top of a task's setup patch."""
+        """What the gold patch changes, which may add requirements. Nothing, if it needs a setup patch first."""
         try:
-            return apply_patch(self.fix, self.tree, trusted=True).changes
+            return apply_patch(self.task.patch, self.tree, trusted=True).changes
         except PatchError:
             return {}
 
@@ -75,7 +82,9 @@ class Project:
     def notes(self) -> list[str]:
         missing = self.checkout.missing
         more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
-        return [f"empty files stand in for what the clone lacks: {', '.join(missing[:5])}{more}"] * bool(missing)
+        return [f"empty files stand in for what the clone lacks: {', '.join(missing[:5])}{more}"] * bool(
+            missing
+        )
 
 
 def _check_out(clone: Repository, commit: str, layers: Layers) -> Checkout:
@@ -87,7 +96,9 @@ def _check_out(clone: Repository, commit: str, layers: Layers) -> Checkout:
     entries |= {path: layers.pool.add(File(b"")) for path in listing.missing}
     entries |= {path: Entry("folder") for path in listing.submodules}
     # git stores any name that it is given, though it refuses to check these out.
-    safe = {path: entry for path, entry in entries.items() if not {"", ".", "..", ".git"} & set(path.split("/"))}
+    safe = {
+        path: entry for path, entry in entries.items() if not {"", ".", "..", ".git"} & set(path.split("/"))
+    }
     layer = layers.add({TREE[1:]: Entry("folder")} | {IN_TREE + path: entry for path, entry in safe.items()})
     missing = [printable(path) for path in listing.missing]
     return Checkout(commit=commit, day=clone.day(commit), layer=layer.name, missing=missing)

@@ -42,7 +42,9 @@ def search(site: Site, check: Check, lock: Lock | None = None) -> LockedEnvironm
 def _candidates(site: Site) -> Candidates:
     name = site.spec.language
     if name is None:
-        claim, name = max((language_named(each).claim(site.project), each) for each in plugins.offered("languages"))
+        claim, name = max(
+            (language_named(each).claim(site.project), each) for each in plugins.offered("languages")
+        )
         if not claim:
             raise Ungradable(
                 f"the project is in none of the known languages ({', '.join(plugins.offered('languages'))}); "

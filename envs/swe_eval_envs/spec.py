@@ -67,7 +67,9 @@ class Overrides:
     def __init__(self, folder: Path | None) -> None:
         files = sorted(path for path in folder.rglob("*") if path.is_file()) if folder else []
         self.digest = digest(*(part for path in files for part in (path.name, path.read_bytes())))
-        places = dict.fromkeys(path.parent for path in files if path.name in (SPEC_FILE, LOCK_FILE, "Dockerfile"))
+        places = dict.fromkeys(
+            path.parent for path in files if path.name in (SPEC_FILE, LOCK_FILE, "Dockerfile")
+        )
         self._specs = {place: _read(place / SPEC_FILE, Spec) or Spec() for place in places}
         self._locks = {place: _read(place / LOCK_FILE, Lock) for place in places}
 
@@ -98,7 +100,9 @@ def _read(path: Path, model: type[M]) -> M | None:
     try:
         text = content.decode(json.detect_encoding(content))
         # A version typed without quotes must stay as typed: 3.10 is not 3.1.
-        return model.model_validate(tomllib.loads(text, parse_float=str) if model is Spec else json.loads(text))
+        return model.model_validate(
+            tomllib.loads(text, parse_float=str) if model is Spec else json.loads(text)
+        )
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{path}: field '{'.'.join(map(str, first['loc']))}': {first['msg']}") from None

@@ -18,7 +18,9 @@ _KILLED = (-9, -15, -2, 137, 143, 130)
 
 def job_for(step: Step, changes: Changes | None = None) -> Job:
     files = {name: text.encode() for name, text in step.files.items()}
-    return Job(f"set -e\n{step.script}", changes or {}, files=files, limits=BUILD_LIMITS, network=step.network)
+    return Job(
+        f"set -e\n{step.script}", changes or {}, files=files, limits=BUILD_LIMITS, network=step.network
+    )
 
 
 def check_step(step: Step, completed: Completed) -> None:

@@ -15,7 +15,7 @@ from swe_eval.data.tasks import Task
 from swe_eval.errors import InputError, PassingFault, Ungradable
 from swe_eval.grading.bench import Bench, Observation
 from swe_eval.grading.controls import Controls, run_controls
-from swe_eval.grading.strict import Rules
+from swe_eval.grading.strict import ImageRules, Rules
 from swe_eval.grading.verdict import Verdict
 from swe_eval.protocols import Backend, Environment, EnvironmentInfo, Limits, Trial
 from swe_eval.records import Record, digest, printable
@@ -100,23 +100,32 @@ class Evaluator:
         return self._open(task, info, controls)
 
     def _grade(self, task: Task, patch: bytes) -> Verdict:
-        info, controls, gold = self._proven(task)
-        key = self._verdict_key(task, patch, info)
-        if self.settings.cache and (cached := self.store.load("verdicts", key, Verdict)):
-            if cached.log is None or self.store.kept(cached.log) is not None:
+        settings = self.settings
+        if settings.env == "image" and isinstance(self.rules, ImageRules):
+            image = self.backend.search(task, lambda environment, alone: Trial())
+            if cached := self._cached(task, patch, image.info):
                 return cached
+            verdict, log = self.rules.grade_in_image(
+                task, image, settings.limits, settings.allow_network, patch
+            )
+            return self._save(task, patch, image.info, verdict, log)
+        info, controls, gold = self._proven(task)
+        if cached := self._cached(task, patch, info):
+            return cached
         bench, controls = self._open(task, info, controls)
-        reusable = (
-            gold if self.settings.cache and patch == task.patch and bench.environment.info == info else None
-        )
-        verdict, log = self.rules.grade(bench, controls, patch, reusable)
-        facts = {
-            "environment": bench.environment.info,
-            "command": bench.command.shown,
-            "log": self._keep(log),
-        }
-        verdict = verdict.model_copy(update=facts)
-        self.store.save("verdicts", self._verdict_key(task, patch, bench.environment.info), verdict)
+        just_run = settings.cache and patch == task.patch and bench.environment.info == info
+        verdict, log = self.rules.grade(bench, controls, patch, gold if just_run else None)
+        verdict = verdict.model_copy(update={"command": verdict.command or bench.command.shown})
+        return self._save(task, patch, bench.environment.info, verdict, log)
+
+    def _cached(self, task: Task, patch: bytes, info: EnvironmentInfo) -> Verdict | None:
+        key = self._verdict_key(task, patch, info)
+        cached = self.store.load("verdicts", key, Verdict) if self.settings.cache else None
+        return cached if cached and (cached.log is None or self.store.kept(cached.log) is not None) else None
+
+    def _save(self, task: Task, patch: bytes, info: EnvironmentInfo, verdict: Verdict, log: bytes) -> Verdict:
+        verdict = verdict.model_copy(update={"environment": info, "log": self._keep(log)})
+        self.store.save("verdicts", self._verdict_key(task, patch, info), verdict)
         return verdict
 
     def _open(self, task: Task, info: EnvironmentInfo, controls: Controls) -> tuple[Bench, Controls]:

@@ -1,8 +1,9 @@
 """The default rules: a patch resolves a task if every listed test is seen to do what it does with gold."""
 
 import re
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
+from swe_eval.data.tasks import Task
 from swe_eval.errors import PatchError
 from swe_eval.grading.bench import Bench, Observation, last_error
 from swe_eval.grading.controls import Controls
@@ -10,7 +11,7 @@ from swe_eval.grading.matching import Matcher
 from swe_eval.grading.screening import OWN_TEST, Screened
 from swe_eval.grading.verdict import Reason, Shortfall, Verdict
 from swe_eval.patches.apply import apply_patch
-from swe_eval.protocols import Status
+from swe_eval.protocols import Environment, Limits, Status
 from swe_eval.records import printable
 
 
@@ -21,6 +22,15 @@ class Rules(Protocol):
         self, bench: Bench, controls: Controls, patch: bytes, gold: Observation | None
     ) -> tuple[Verdict, bytes]:
         """The verdict and its log. `gold` is given if the patch is gold's and its control has only just run."""
+
+
+@runtime_checkable
+class ImageRules(Protocol):
+    """Rules that take a row's published image as it is, and so run no controls there."""
+
+    def grade_in_image(
+        self, task: Task, environment: Environment, limits: Limits, network: bool, patch: bytes
+    ) -> tuple[Verdict, bytes]: ...
 
 
 class StrictRules:

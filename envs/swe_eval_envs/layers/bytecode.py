@@ -24,7 +24,9 @@ def source_of(path: str) -> str | None:
 def _time_offset(path: str, content: bytes) -> int:
     # pytest kept the older header in the files that it rewrites, up to version 6.1.
     flagged = int.from_bytes(content[:2], "little") >= _FIRST_WITH_FLAGS
-    return 8 if flagged and ("pytest" not in path.rpartition("/")[2].lower() or content[4:8] == bytes(4)) else 4
+    return (
+        8 if flagged and ("pytest" not in path.rpartition("/")[2].lower() or content[4:8] == bytes(4)) else 4
+    )
 
 
 def made_from_stored_source(path: str, file: File) -> bool:

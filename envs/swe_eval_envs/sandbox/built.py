@@ -51,7 +51,9 @@ class BuiltSandbox:
         return process.interact(self._command(job, self._warm_layer(job)), job, self._payload(job))
 
     def _command(self, job: Job, warm: Layer | None) -> list[str]:
-        command = self.workshop.bwrap.command([*self.to_run.layers, *filter(None, [warm])], self.recipe.variables)
+        command = self.workshop.bwrap.command(
+            [*self.to_run.layers, *filter(None, [warm])], self.recipe.variables
+        )
         if job.network:
             command += ["--share-net", "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"]
         return command
@@ -63,7 +65,9 @@ class BuiltSandbox:
         for rebuild in rebuilds_for(self.recipe, changes):
             with self.workshop.outputs(self.to_build, rebuild.step, changes) as (completed, members):
                 check_step(rebuild.step, completed)
-                rebuilt |= {path: file for path, file in members if file and re.fullmatch(rebuild.keeps, path)}
+                rebuilt |= {
+                    path: file for path, file in members if file and re.fullmatch(rebuild.keeps, path)
+                }
         return payload_for(job, self.to_run.project.tree, rebuilt)
 
     def _warm_layer(self, job: Job) -> Layer | None:

@@ -54,7 +54,9 @@ class Bubblewrap:
         """The start of a command whose prefix and tree are copies on write of `stack`, lowest layer first."""
         arguments = [
             *self._launcher,
-            self._program if isinstance(self._program, str) else self.reach(self._program.folder() / PREFIX[1:] / "bin/bwrap"),
+            self._program
+            if isinstance(self._program, str)
+            else self.reach(self._program.folder() / PREFIX[1:] / "bin/bwrap"),
             *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
             *("--uid", "1000", "--gid", "1000", "--hostname", _HOST_NAME),
             *("--as-pid-1", "--die-with-parent", "--clearenv"),
@@ -83,14 +85,22 @@ class Bubblewrap:
     @cached_property
     def _needs_mount(self) -> bool:
         """Whether the store lies in a folder, such as root's home, that the sandbox's user cannot enter."""
-        return is_root() and not all(parent.stat().st_mode & 0o001 for parent in self.layers.root.resolve().parents)
+        return is_root() and not all(
+            parent.stat().st_mode & 0o001 for parent in self.layers.root.resolve().parents
+        )
 
     @cached_property
     def _launcher(self) -> list[str]:
         if not is_root():
             return []
         # Started as root, bubblewrap would let code inside act as root on whatever is mounted.
-        drop = [_required("setpriv"), f"--reuid={GUEST_ID}", f"--regid={GUEST_ID}", "--clear-groups", "--inh-caps=-all"]
+        drop = [
+            _required("setpriv"),
+            f"--reuid={GUEST_ID}",
+            f"--regid={GUEST_ID}",
+            "--clear-groups",
+            "--inh-caps=-all",
+        ]
         if not self._needs_mount:
             return drop
         mount = f'{_required("mount")} -n --bind "$0" {_STORE_MOUNT} && exec "$@"'
@@ -104,7 +114,9 @@ class Bubblewrap:
                 arguments += ["--symlink", os.readlink(folder), str(folder)]
             elif folder.is_dir() and folder != Path("/share"):
                 arguments += ["--ro-bind", str(folder), str(folder)]
-        hidden = {folder.resolve() for pattern in _INSTALLED_PACKAGES for folder in Path("/usr").glob(pattern)}
+        hidden = {
+            folder.resolve() for pattern in _INSTALLED_PACKAGES for folder in Path("/usr").glob(pattern)
+        }
         for folder in sorted(filter(Path.is_dir, hidden)):
             if folder.parts[1] == "usr" and folder.parts[2] in _SYSTEM_FOLDERS:
                 arguments += ["--size", "4096", "--tmpfs", str(folder)]
@@ -114,7 +126,9 @@ class Bubblewrap:
         files = {f"etc/{name}": text.encode() for name, text in _ETC.items()}
         copied = {f"etc/{name}": f"/etc/{name}" for name in _COPIED_FROM_ETC}
         copied[CA_BUNDLE[1:]] = ssl.get_default_verify_paths().cafile or CA_BUNDLE
-        files |= {path: Path(source).read_bytes() for path, source in copied.items() if os.path.exists(source)}
+        files |= {
+            path: Path(source).read_bytes() for path, source in copied.items() if os.path.exists(source)
+        }
         manifest = {path: self.layers.pool.add(File(content)) for path, content in files.items()}
         return manifest | {"etc/alternatives": Entry("folder")}
 

@@ -81,7 +81,9 @@ def run(
     if process.returncode < 0 and not stopped:
         raise PassingFault(f"The sandbox was killed from outside, by signal {-process.returncode}.")
     if not stopped and not channel.getvalue().startswith(_STARTED):
-        raise PassingFault(f"The sandbox did not start: {log.getvalue()[-300:].decode(errors='replace').strip()}")
+        raise PassingFault(
+            f"The sandbox did not start: {log.getvalue()[-300:].decode(errors='replace').strip()}"
+        )
     answer = channel.getvalue().removeprefix(_STARTED)
     return Completed(process.returncode, log.getvalue(), answer, time.monotonic() - started, stopped)
 
@@ -102,7 +104,9 @@ def interact(bwrap: Sequence[str], job: Job, payload: Payload) -> int:
         return os.waitstatus_to_exitcode(pty.spawn(["env", "-i", *command]))
 
 
-def _script(job: Job, payload: Payload, archive: int, channel: int, files: int, collect: Collect | None) -> str:
+def _script(
+    job: Job, payload: Payload, archive: int, channel: int, files: int, collect: Collect | None
+) -> str:
     lines = [
         "echo 1000 > /proc/self/oom_score_adj",
         f"ulimit -c 0 -u {2 * job.limits.processes} -f {2048 * job.limits.written_mb} 2> /dev/null",
@@ -124,7 +128,9 @@ def _script(job: Job, payload: Payload, archive: int, channel: int, files: int, 
     return "\n".join([*lines, "exit $status"])
 
 
-def _pump(sinks: Mapping[int, IO[bytes]], files: int, first: int | None, limits: Limits, started: float) -> Stop | None:
+def _pump(
+    sinks: Mapping[int, IO[bytes]], files: int, first: int | None, limits: Limits, started: float
+) -> Stop | None:
     """Copy each pipe into its sink until all have closed, or a limit is passed."""
     watched = started
     with selectors.DefaultSelector() as selector:
@@ -134,7 +140,10 @@ def _pump(sinks: Mapping[int, IO[bytes]], files: int, first: int | None, limits:
             for key, _ in selector.select(_WATCH_EVERY_SEC):
                 if not sinks[key.fd].write(os.read(key.fd, 2**20)):
                     selector.unregister(key.fd)
-                if sinks[key.fd].tell() > (limits.written_mb if key.fd == files else limits.output_mb) * 2**20:
+                if (
+                    sinks[key.fd].tell()
+                    > (limits.written_mb if key.fd == files else limits.output_mb) * 2**20
+                ):
                     return "too_much_written" if key.fd == files else "too_much_output"
             if (now := time.monotonic()) - watched >= _WATCH_EVERY_SEC:
                 watched = now

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from swe_eval.errors import PassingFault
 
 PORT = 3128
-VARIABLES = {name: f"http://127.0.0.1:{PORT}" for name in ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")}
+VARIABLES = dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), f"http://127.0.0.1:{PORT}")
 
 _CONNECT_SEC = 30
 _IDLE_SEC = 300
@@ -27,7 +27,9 @@ def proxy_in(first_process: int) -> Iterator[None]:
     with ours, theirs:
         program = [sys.executable, "-I", "-S", str(Path(__file__).with_name("listen.py"))]
         arguments = map(str, (first_process, PORT, theirs.fileno()))
-        done = subprocess.run([*program, *arguments], pass_fds=[theirs.fileno()], capture_output=True, text=True)
+        done = subprocess.run(
+            [*program, *arguments], pass_fds=[theirs.fileno()], capture_output=True, text=True
+        )
         if done.returncode:
             raise PassingFault(f"Cannot give the sandbox its proxy: {done.stderr.strip()[-200:]}")
         listener = socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])

@@ -87,9 +87,14 @@ class SandboxWorkshop:
             completed = self._run(stack, step, changes, process.Collect(archive))
             archive.seek(0)
             try:
-                yield completed, (each for each in unpack(archive) if each[0].startswith((f"{PREFIX[1:]}/", IN_TREE)))
+                yield (
+                    completed,
+                    (each for each in unpack(archive) if each[0].startswith((f"{PREFIX[1:]}/", IN_TREE))),
+                )
             except tarfile.TarError as error:
-                raise BuildFailed(f"cannot {step.name}: its files cannot be read ({error})", completed.output) from None
+                raise BuildFailed(
+                    f"cannot {step.name}: its files cannot be read ({error})", completed.output
+                ) from None
 
     def _stacks(self, project: Project, recipe: Recipe, *, with_tree: bool = True) -> tuple[Stack, Stack]:
         """The layers that the project is built on and those that it runs on, each with the build on top."""
@@ -115,9 +120,16 @@ class SandboxWorkshop:
 
         def make() -> Manifest:
             if step.parts:
-                made = {part.name: layer for part, layer in run_all(lambda part: self._layer(stack, part), step.parts, _PARTS_AT_ONCE)}
-                return {path: entry for part in step.parts for path, entry in made[part.name].manifest.items()}
-            with self._failing_once(key), self.outputs(stack, step) as (completed, members):
+                made = {
+                    part.name: layer
+                    for part, layer in run_all(
+                        lambda part: self._layer(stack, part), step.parts, _PARTS_AT_ONCE
+                    )
+                }
+                return {
+                    path: entry for part in step.parts for path, entry in made[part.name].manifest.items()
+                }
+            with self._failing_once(digest(key, step)), self.outputs(stack, step) as (completed, members):
                 check_step(step, completed)
                 return absorb(members, self.layers.pool)
 
@@ -134,8 +146,12 @@ class SandboxWorkshop:
             self.store.save("failures", key, Failure(cause=str(error), log=error.text, step=error.step))
             raise
 
-    def _run(self, stack: Stack, step: Step, changes: Changes | None, collect: process.Collect | None = None) -> Completed:
-        variables = dict(stack.variables) | {"PATH": f"{TOOLS}:{stack.variables.get('PATH', f'{PREFIX}/bin:/usr/bin:/bin')}"}
+    def _run(
+        self, stack: Stack, step: Step, changes: Changes | None, collect: process.Collect | None = None
+    ) -> Completed:
+        variables = dict(stack.variables) | {
+            "PATH": f"{TOOLS}:{stack.variables.get('PATH', f'{PREFIX}/bin:/usr/bin:/bin')}"
+        }
         if step.network:
             variables |= proxy.VARIABLES | dict.fromkeys(_TRUST, CA_BUNDLE)
         command = self.bwrap.command(stack.layers, variables)
@@ -143,7 +159,9 @@ class SandboxWorkshop:
         if step.cache:
             name = f"{folder_for(stack.project.repo)}-{digest(stack.project.repo)[:8]}"
             cache = self.bwrap.reach(self.layers.shared_folder("caches", name))
-            command += ["--overlay-src", cache, "--tmp-overlay", CACHE] if changes else ["--bind", cache, CACHE]
+            command += (
+                ["--overlay-src", cache, "--tmp-overlay", CACHE] if changes else ["--bind", cache, CACHE]
+            )
         job = job_for(step, changes)
         return process.run(command, job, payload_for(job, stack.project.tree), collect, proxied=step.network)
 

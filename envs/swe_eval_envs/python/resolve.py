@@ -1,0 +1,109 @@
+"""Resolving requirements as of a day, giving way on those that are optional."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+from swe_eval.protocols import JOB_FOLDER
+from swe_eval_envs.protocols import Site
+from swe_eval_envs.python.recipes import ANY_DATE, NO_COMPILER, UV, with_packages
+from swe_eval_envs.python.requirements import name_of, parse
+from swe_eval_envs.recipe import CACHE, BuildFailed, Lock, Step
+
+_MOST_CONCESSIONS = 40
+_GRACE = timedelta(180)
+
+
+@dataclass
+class Resolution:
+    """One resolution. It notes each concession that it makes."""
+
+    site: Site
+    lock: Lock
+    """The interpreter to resolve for."""
+    day: date
+    binding: Sequence[str]
+    optional: list[str] = field(default_factory=list)
+    provided: Sequence[str] = ()
+    """Pins of packages that conda has installed."""
+    excluded: Sequence[str] = ()
+    preferred: Sequence[str] = ()
+    later: dict[str, str] = field(default_factory=dict)
+    """Packages with a date of their own."""
+    wheels_only: list[str] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)
+
+    def pins(self) -> list[str]:
+        """Exact versions, each of which has been seen to install."""
+        for _ in range(_MOST_CONCESSIONS):
+            try:
+                return self._attempt()
+            except BuildFailed as failure:
+                if not self._concede(" ".join(failure.text.split())):
+                    raise
+        return self._attempt()
+
+    def _attempt(self) -> list[str]:
+        site, provided = self.site, set(map(name_of, self.provided))
+        answer = site.workshop.ask(site.project, with_packages(self.lock, []), self._step())
+        pins = sorted(
+            line for line in answer.split() if "==" in line and parse(line) and name_of(line) not in provided
+        )
+        lock = self.lock.model_copy(update={"options": self.lock.options | {"later": " ".join(self.later)}})
+        site.workshop.build(site.project, with_packages(lock, pins))
+        return pins
+
+    def _step(self) -> Step:
+        lists = {
+            "wanted.txt": sorted({*self.binding, *self.optional}),
+            "provided.txt": self.provided,
+            "excluded.txt": self.excluded,
+            "pins.txt": self.preferred,
+        }
+        options = [
+            f"--exclude-newer {self.day}",
+            *(f"--exclude-newer-package {name}={day}" for name, day in sorted(self.later.items())),
+            *(f"--only-binary {name}" for name in sorted(self.wheels_only)),
+            "--constraints provided.txt --excludes excluded.txt --output-file pins.txt",
+            f"--no-header --no-annotate --cache-dir {CACHE}/uv",
+        ]
+        return Step(
+            name="resolve the requirements",
+            script=f"{NO_COMPILER}\ncd {JOB_FOLDER}\n{UV} pip compile wanted.txt {' '.join(options)} >&3",
+            files={name: "".join(f"{line}\n" for line in lines) for name, lines in lists.items()},
+            network=True,
+            cache=True,
+        )
+
+    def _concede(self, log: str) -> bool:
+        """Change one thing that the log blames. False if there is nothing left to change."""
+        unbuilt = re.search(r"Failed to (?:download and )?build `([\w.-]+)", log)
+        if unbuilt and name_of(unbuilt[1]) not in self.wheels_only:
+            self.wheels_only.append(name_of(unbuilt[1]))
+            return True
+        # Files that were uploaded again carry the later date.
+        for name in map(name_of, re.findall(r"there (?:are no versions|is no version) of ([\w.-]+)", log)):
+            if self._move_date(name, log):
+                return True
+        named = [name_of(word) for word in re.findall(r"[A-Za-z][\w.-]*\w", log.partition("hint:")[0])]
+        for name in reversed(named):
+            if self._relax(name):
+                return True
+        return any(self._move_date(name, log) for name in named)
+
+    def _move_date(self, name: str, log: str) -> bool:
+        if f"`{name}` was filtered by `exclude-newer`" not in log or self.later.get(name) == ANY_DATE:
+            return False
+        self.later[name] = ANY_DATE if name in self.later else str(self.day + _GRACE)
+        return True
+
+    def _relax(self, name: str) -> bool:
+        """An optional requirement first loses its version, and then its place."""
+        own = [text for text in self.optional if name_of(text) == name]
+        self.optional = [text for text in self.optional if text not in own]
+        if own and own != [name]:
+            self.optional.append(name)
+        else:
+            self.dropped += own
+        return bool(own)
