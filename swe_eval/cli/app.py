@@ -15,7 +15,7 @@ from swe_eval.cli.options import OptionGroup
 from swe_eval.cli.terminal import notice
 from swe_eval.errors import InputError, SweEvalError
 
-_OWN_COMMANDS = {name: f"swe_eval.cli.{name}:{name}" for name in ("evaluate", "shell", "runs")}
+_OWN_COMMANDS = {name: f"swe_eval.cli.{name}:{name}" for name in ("demo", "evaluate", "shell", "runs")}
 _INTERRUPTED = 128 + signal.SIGINT
 
 

@@ -42,6 +42,7 @@ Workers = Annotated[
     int | None,
     Option("--workers", "-j", metavar="N", min=1, help="Tasks at a time.  [default: one for each core]"),
 ]
+Backend = Annotated[str, Option(metavar="auto|sandbox|docker", help="What isolates the tests.")]
 Rules = Annotated[str, Option("--rules", metavar="strict|official", help="Whose verdicts to give.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 
@@ -92,7 +93,7 @@ class Grading(OptionGroup):
     envs: Annotated[
         Path | None, Option(metavar="DIR", help="Folders called owner__name with a spec, lock or Dockerfile.")
     ] = None
-    backend: Annotated[str, Option(metavar="auto|sandbox|docker", help="What isolates the tests.")] = "auto"
+    backend: Backend = "auto"
     env: Annotated[EnvSource, Option(help="Build each environment, or use the row's image.")] = EnvSource.auto
     timeout: Annotated[
         float | None,

@@ -17,7 +17,7 @@ def plain(text: object) -> str:
 def say(text: object = "") -> None:
     """One line of a command's result. It is never wrapped, so that a path in it can be copied."""
     encoding = sys.stdout.encoding or "utf-8"
-    print(plain(text).encode(encoding, "backslashreplace").decode(encoding))
+    print(plain(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def notice(text: object) -> None:
