@@ -61,7 +61,7 @@ def install(store: Store, pins: Sequence[str], target: str) -> Iterator[Member]:
                 records,
                 scratch / "prefix",
                 cache_dir=store.cache / "conda" / "packages",
-                platform=rattler.Platform(target),  # type: ignore[arg-type]
+                platform=rattler.Subdir(target),
                 show_progress=False,
                 alternative_target_prefix=PREFIX,
             )
@@ -85,10 +85,12 @@ def _solve(store: Store, specs: Sequence[str], target: str, day: date | None) ->
                 gateway=rattler.Gateway(cache_dir=store.cache / "conda" / "index"),
                 platforms=[target, "noarch"],  # type: ignore[list-item]
                 virtual_packages=[
-                    rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), "0")
+                    rattler.GenericVirtualPackage(
+                        rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+                    )
                     for name, version in system.items()
                 ],
-                exclude_newer=day and datetime.combine(day, time.max, UTC),
+                exclude_newer=datetime.combine(day, time.max, UTC) if day else None,
             ),
             SolverError,
         )

@@ -106,5 +106,6 @@ def _excused(
         expected = controls.expected(name)
         if (expected.skipped or expected.xfailed) and name not in failures:
             members = matcher.members(name, expected.match)
-            excused |= {name: member.status for member in members if member.status != "passed"}
+            if status := next((each.status for each in members if each.status != "passed"), None):
+                excused[name] = status
     return excused

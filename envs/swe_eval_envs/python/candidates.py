@@ -33,7 +33,7 @@ class PythonCandidates:
             self._tried.append((self._plan, last))
             self._plan = self._following(self._plan, last)
         self._lock = None
-        self._lock = self._plan and self.locker.lock(self._plan)
+        self._lock = self.locker.lock(self._plan) if self._plan else None
         return self._lock
 
     def _first(self) -> Plan:
@@ -47,16 +47,16 @@ class PythonCandidates:
 
     def _following(self, plan: Plan, last: Trial) -> Plan | None:
         best, trial = min(self._tried, key=lambda each: (each[1].fault is not None, each[1].shortfall))
-        if last.shortfall <= trial.shortfall or self._lock is None:
-            if (fuller := self._with_what_is_named(plan, last)) != plan:
-                return fuller
+        promising = last.shortfall <= trial.shortfall or self._lock is None
+        if promising and (fuller := self._with_what_is_named(plan, last)) != plan:
+            return fuller
         if trial.fault is None:
             return None
         self._variations = self._variations or self._vary(best, trial)
         return next(self._variations, None)
 
     def _with_what_is_named(self, plan: Plan, trial: Trial) -> Plan:
-        declared = self.locker.declared(plan)
+        declared = self.locker.declared.anywhere()
         if self._lock is None:
             required = re.findall(r"error: the build requires (.+)", "\n".join(trial.evidence))
             wanted = required or evidence.packages_wanted(trial.evidence, declared)
@@ -64,9 +64,9 @@ class PythonCandidates:
         lock = self._lock
         present = {
             *map(name_of, [*lock.tools, *lock.packages, *plan.packages]),
-            name_of(self.locker.metadata.name),
+            *self.locker.declared.own_name,
         }
-        for_conda = {name_of(need.text) for need in self.locker.needs if need.role == "conda"}
+        for_conda = self.locker.declared.for_conda()
         declared = {name: name for name in for_conda if name in PACKAGE_OF_MODULE.values()} | declared
         packages = [
             text
@@ -101,7 +101,7 @@ class PythonCandidates:
             yield from (*newer, *older[:1], *exact, *later)
         else:
             yield from (*exact, *later, *older[:1], *newer, *older[1:])
-            if not self.locker.metadata.name:
+            if not self.locker.declared.own_name:
                 yield replace(plan, as_package=False)
 
 

@@ -7,8 +7,8 @@ from swe_eval_envs.python.known import CONDA_OF_PROGRAM, NOT_FOR_TESTS, PACKAGE_
 from swe_eval_envs.python.requirements import name_of
 
 _MISSING_PLUGIN = re.compile(
-    r"unrecognized arguments: (.*)|Unknown config option: (\w+)|fixture '(\w+)' not found|'(\w+)' not found in `markers`"
-    r"|Missing required plugins: (.*)|Unknown pytest\.mark\.(\w+)"
+    r"unrecognized arguments: (.*)|Unknown config option: (\w+)|fixture '(\w+)' not found"
+    r"|'(\w+)' not found in `markers`|Missing required plugins: (.*)|Unknown pytest\.mark\.(\w+)"
 )
 _SAYS_MISSING = re.compile(
     r"(?i)requir|need|not (be )?(install|avail|found|import|present)|missing|unavail|no such file|\bno \w|skipped"

@@ -1,25 +1,19 @@
-"""From a plan to a lock: the interpreter, the build tools, what the project then says it needs, and its tests' needs."""
+"""From a plan to a lock: the interpreter, the build tools, and then what the built project asks for."""
 
-import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from functools import cached_property
-
-from pydantic import ValidationError
 
 from swe_eval.errors import Ungradable
-from swe_eval.records import Model
 from swe_eval.runners.recognise import recognise
 from swe_eval.trees import Changed, Tree
 from swe_eval_envs import conda
 from swe_eval_envs.protocols import Site
 from swe_eval_envs.python import interpreters, packaging_files, recipes
-from swe_eval_envs.python.known import NOT_FOR_TESTS
-from swe_eval_envs.python.requirements import applicable, name_of, parse
+from swe_eval_envs.python.declared import Declared, Metadata
+from swe_eval_envs.python.requirements import name_of, parse
 from swe_eval_envs.python.resolve import Resolution
-from swe_eval_envs.python.sources import Need, locked_versions, needs_of, role_of
+from swe_eval_envs.python.sources import locked_versions, needs_of
 from swe_eval_envs.recipe import BuildFailed, Lock, Step
 
 _LIST_INSTALLED = Step(
@@ -51,88 +45,34 @@ class Plan:
         return int([*self.python.split("."), "0"][1])
 
 
-class Metadata(Model):
-    """What the project's own build says of it."""
-
-    name: str = ""
-    requires: list[str] = []
-    extras: dict[str, list[str]] = {}
-    tests: list[str] = []
-
-
 class Locker:
     def __init__(self, site: Site) -> None:
         self.site = site
         self.tree: Tree = Changed(site.project.tree, site.project.fixed)
-        self.metadata = Metadata()
-        """From the last lock that got so far."""
-
-    @cached_property
-    def needs(self) -> list[Need]:
-        return needs_of(self.tree, self.site.project.owner)
-
-    @cached_property
-    def _runs_pytest(self) -> bool:
-        task = self.site.project.task
-        try:
-            return (self.site.spec.test.runner or recognise(task, self.tree)) == "pytest"
-        except Ungradable:
-            return False
+        self.declared = Declared(
+            needs_of(self.tree, site.project.owner), Metadata(), 0, site.workshop.platform
+        )
+        """As of the last plan, as far as its lock got."""
 
     def lock(self, plan: Plan) -> Lock:
         site = self.site
-        # Before a version of Python has its wheels, the packages of the day were not made for it.
-        day = max(
-            plan.day,
-            min(
-                interpreters.released(plan.minor) + _WHEELS_FOLLOW_WITHIN,
-                plan.day + timedelta(3650),
-                date.today(),
-            ),
-        )
-        day = site.spec.date or day
+        # Packages older than the interpreter were not made for it.
+        usable = min(interpreters.released(plan.minor) + _WHEELS_FOLLOW_WITHIN, date.today())
+        day = site.spec.date or max(plan.day, usable)
+        self.declared = replace(self.declared, minor=plan.minor)
         lock = self._interpreter(plan, day)
-        python = conda.version_in(lock.conda, "python")
         provided = self._provided(lock) if plan.libraries or site.spec.conda else []
         lock = self._with_tools(lock, plan, provided)
-        self.metadata = self._metadata(lock)
-        own = self._applicable(site.spec.packages, plan)
-        for_tests = list(self._for_tests(plan))
-        optional = [text if day - plan.day < timedelta(365) else name_of(text) for text, _ in for_tests]
-        replaced = set(map(name_of, own))
-        resolution = Resolution(
-            site,
-            lock,
-            day,
-            binding=own
-            + [
-                text
-                for text in self._applicable(self.metadata.requires, plan)
-                if name_of(text) not in replaced
-            ],
-            optional=[
-                text
-                for text in (*optional, *self._applicable(plan.packages, plan))
-                if name_of(text) not in replaced
-            ],
-            provided=provided,
-            excluded=self._own_name(),
-            preferred=locked_versions(self.tree),
-        )
-        # Tests expect the setuptools that built the project, as it would be there in a developer's environment.
-        resolution.optional += [
-            pin for pin in lock.tools if name_of(pin) == "setuptools" and "setuptools" not in replaced
-        ]
-        resolution.later["setuptools"] = lock.options["tools_date"]
+        self.declared = replace(self.declared, metadata=self._metadata(lock))
+        resolution = self._resolution(lock, plan, day, provided)
         packages = resolution.pins()
+        python = conda.version_in(lock.conda, "python")
+        added = (*plan.tools, *plan.packages, *plan.programs, *plan.libraries)
         reasons = [
             f"Python {python}: {plan.why}",
             f"packages as of {day}",
-            *(f"test requirements: {source}" for source in dict.fromkeys(source for _, source in for_tests)),
-            *(
-                f"{name}: a failure or a skip named it"
-                for name in (*plan.tools, *plan.packages, *plan.programs, *plan.libraries)
-            ),
+            *dict.fromkeys(f"test requirements: {source}" for _, source in self.declared.for_tests()),
+            *(f"{name_of(text)}: a failure or a skip named it" for text in added),
             *(f"{name}: left out, because it does not install" for name in resolution.dropped),
         ]
         later = " ".join(sorted({*lock.options["later"].split(), *resolution.later}))
@@ -145,13 +85,33 @@ class Locker:
             }
         )
 
-    def declared(self, plan: Plan) -> dict[str, str]:
-        """Every package that the project names for pip, anywhere, by its name."""
-        texts = [need.text for need in self.needs if need.role != "conda"]
-        found = self._applicable(texts, plan) + [
-            text for extra in self.metadata.extras for text in self._extra(extra, plan)
-        ]
-        return {name_of(text): text for text in found if name_of(text) not in self._own_name()}
+    def _resolution(self, lock: Lock, plan: Plan, day: date, provided: list[str]) -> Resolution:
+        declared = self.declared
+        optional = [text for text, _ in declared.for_tests()] + ["pytest"] * self._runs_pytest()
+        if day - plan.day > timedelta(365):
+            optional = list(map(name_of, optional))
+        optional += declared.applicable(plan.packages)
+        # Tests expect the setuptools that built the project, as a developer's environment has it.
+        optional += [pin for pin in lock.tools if name_of(pin) == "setuptools"]
+        own = declared.applicable(self.site.spec.packages)
+        replaced = {*map(name_of, own), *declared.own_name}
+        return Resolution(
+            self.site,
+            lock,
+            day,
+            binding=own + [text for text in declared.binding if name_of(text) not in replaced],
+            optional=[text for text in optional if name_of(text) not in replaced],
+            provided=provided,
+            excluded=declared.own_name,
+            preferred=locked_versions(self.tree),
+            later={"setuptools": lock.options["tools_date"]},
+        )
+
+    def _runs_pytest(self) -> bool:
+        try:
+            return (self.site.spec.test.runner or recognise(self.site.project.task, self.tree)) == "pytest"
+        except Ungradable:
+            return False
 
     def _interpreter(self, plan: Plan, day: date) -> Lock:
         site = self.site
@@ -172,31 +132,15 @@ class Locker:
     def _with_tools(self, lock: Lock, plan: Plan, provided: list[str]) -> Lock:
         project = self.site.project
         as_package = plan.as_package and packaging_files.is_package(project.tree)
-        declared = [
-            *packaging_files.build_tools(project.tree),
-            *packaging_files.build_tools(self.tree),
-            *plan.tools,
-        ]
-        wanted = self._applicable(declared, plan) if as_package else []
-        resolution = Resolution(
-            self.site, lock, date.fromisoformat(lock.options["tools_date"]), [], wanted, provided
-        )
+        listed = [*packaging_files.build_tools(project.tree), *packaging_files.build_tools(self.tree)]
+        wanted = self.declared.applicable([*listed, *plan.tools]) if as_package else []
+        day = date.fromisoformat(lock.options["tools_date"])
+        resolution = Resolution(self.site, lock, day, [], wanted, provided)
         tools = resolution.pins() if wanted else []
-        setuptools = next(
-            (
-                int(pin.split("==")[1].split(".")[0])
-                for pin in (*tools, *provided)
-                if name_of(pin) == "setuptools"
-            ),
-            0,
-        )
-        develops = (
-            packaging_files.uses_setuptools(project.tree) and setuptools < _FIRST_SETUPTOOLS_WITHOUT_DEVELOP
-        )
-        options = {
-            "install": ("develop" if develops else "editable") if as_package else "path",
-            "later": " ".join(resolution.later),
-        }
+        versions = {name_of(pin): pin.partition("==")[2] for pin in (*tools, *provided)}
+        develops = int(versions.get("setuptools", "0").partition(".")[0]) < _FIRST_SETUPTOOLS_WITHOUT_DEVELOP
+        way = "develop" if develops and packaging_files.uses_setuptools(project.tree) else "editable"
+        options = {"install": way if as_package else "path", "later": " ".join(resolution.later)}
         if version := packaging_files.version_from_git(project, wanted):
             options["version"] = version
         if as_package and any(re.fullmatch(recipes.PACKAGING_FILES, path) for path in project.fixed):
@@ -204,7 +148,7 @@ class Locker:
         return lock.model_copy(update={"tools": tools, "options": lock.options | options})
 
     def _metadata(self, lock: Lock) -> Metadata:
-        """The gold patch's requirements count, so where it changes the packaging, the project is built with it."""
+        """The gold patch's requirements count, so it is applied where it changes the packaging."""
         project, install = self.site.project, recipes.install_step(lock.options)
         recipe = recipes.with_packages(lock, lock.tools)
         read = Step(name="read the project's requirements", script=f"cat {recipes.RECORD} >&3")
@@ -214,52 +158,6 @@ class Locker:
         else:
             answer = self.site.workshop.ask(project, recipe.model_copy(update={"build": [install]}), read)
         try:
-            return Metadata.model_validate(json.loads(answer))
-        except (ValidationError, ValueError, RecursionError):
+            return Metadata.model_validate_json(answer)
+        except ValueError:
             raise BuildFailed("the project's build did not record its requirements") from None
-
-    def _for_tests(self, plan: Plan) -> Iterator[tuple[str, str]]:
-        """Requirements, each with the file that declares it."""
-        needs = [*self.needs, *(Need(text, "test", "tests_require") for text in self.metadata.tests)]
-        needs += [
-            Need(f".[{extra}]", role_of(extra), f"the extra '{extra}'") for extra in self.metadata.extras
-        ]
-        if self._runs_pytest:
-            needs.append(Need("pytest", "sibling", "the test runner"))
-        says_test = any(need.role == "test" and need.source != "requirements.txt" for need in needs)
-        for need in needs:
-            if need.role in ("test", "sibling") or (need.role == "dev" and not says_test):
-                for text in self._expanded(need.text, plan, set()):
-                    if not NOT_FOR_TESTS.fullmatch(name_of(text)):
-                        yield text, need.source
-
-    def _expanded(self, text: str, plan: Plan, seen: set[str]) -> Iterator[str]:
-        """The requirement, or what it stands for if it names extras of the project itself."""
-        if not text.startswith(".[") and name_of(text) not in self._own_name():
-            yield from self._applicable([text], plan)
-            return
-        for extra in re.findall(r"[\w.-]+", text.partition("[")[2].partition("]")[0]):
-            if extra not in seen:
-                seen.add(extra)
-                yield from (
-                    each for member in self._extra(extra, plan) for each in self._expanded(member, plan, seen)
-                )
-
-    def _extra(self, extra: str, plan: Plan) -> list[str]:
-        texts = [
-            text
-            for name, members in self.metadata.extras.items()
-            if name_of(name) == name_of(extra)
-            for text in members
-        ]
-        binding = self._applicable(self.metadata.requires, plan)
-        return [text for text in self._applicable(texts, plan, extra) if text not in binding]
-
-    def _applicable(self, texts: "list[str] | tuple[str, ...]", plan: Plan, extra: str = "") -> list[str]:
-        machine = self.site.workshop.platform.removeprefix("linux-").replace(
-            "64", "x86_64", self.site.workshop.platform == "linux-64"
-        )
-        return applicable(texts, f"3.{plan.minor}", machine, extra)
-
-    def _own_name(self) -> list[str]:
-        return [name_of(self.metadata.name)] if parse(self.metadata.name) else []

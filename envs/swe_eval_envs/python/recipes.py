@@ -66,15 +66,17 @@ def with_packages(lock: Lock, pins: Sequence[str]) -> Recipe:
     parts = [
         Step(
             name=f"install {pin}",
-            script=f"{install}{' --compile-bytecode' * (name_of(pin) in _ALWAYS_IMPORTED)} {_at_any_date([pin])} {shlex.quote(pin)}",
+            script=f"{install} {_at_any_date([pin])} {shlex.quote(pin)}"
+            + " --compile-bytecode" * (name_of(pin) in _ALWAYS_IMPORTED),
             network=True,
             key=f"PyPI's {pin} for Python {python}",
         )
         for pin in pins
     ]
+    later = _at_any_date(lock.options.get("later", "").split())
     whole = Step(
         name="install the packages",
-        script=f"{install} --compile-bytecode {_at_any_date(lock.options.get('later', '').split())} -r {JOB_FOLDER}/requirements.txt",
+        script=f"{install} --compile-bytecode {later} -r {JOB_FOLDER}/requirements.txt",
         files={"requirements.txt": "".join(f"{pin}\n" for pin in pins)},
         network=True,
         parts=parts,
@@ -91,7 +93,8 @@ def install_step(options: Mapping[str, str]) -> Step:
     ]
     return Step(
         name="install the project",
-        script=f"{NO_COMPILER} {' '.join(variables)}\npython {JOB_FOLDER}/install.py {shlex.quote(options['install'])} {RECORD}",
+        script=f"{NO_COMPILER} {' '.join(variables)}\n"
+        f"python {JOB_FOLDER}/install.py {shlex.quote(options['install'])} {RECORD}",
         files={"install.py": _install_script()},
     )
 

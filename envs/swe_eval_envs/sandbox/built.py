@@ -82,9 +82,9 @@ class BuiltSandbox:
         manifest = dict(warm.manifest) if warm else {}
         archive.seek(0)
         for path, file in unpack(archive):
-            if file and made_from_stored_source(path, file) and source_of(path) not in patched:
-                if not (rewriter_may_change and re.search("-pytest[^/]*$", path, re.IGNORECASE)):
-                    manifest[path] = layers.pool.add(file)
+            stale = rewriter_may_change and re.search("-pytest[^/]*$", path, re.IGNORECASE)
+            if file and not stale and made_from_stored_source(path, file) and source_of(path) not in patched:
+                manifest[path] = layers.pool.add(file)
         layer = layers.add(manifest)
         layers.name(digest("warm", job.warm_key), layer)
         layer.folder()

@@ -14,7 +14,9 @@ from urllib.parse import urlsplit
 from swe_eval.errors import PassingFault
 
 PORT = 3128
-VARIABLES = dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), f"http://127.0.0.1:{PORT}")
+VARIABLES = dict.fromkeys(
+    ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), f"http://127.0.0.1:{PORT}"
+)
 
 _CONNECT_SEC = 30
 _IDLE_SEC = 300
