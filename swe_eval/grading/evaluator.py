@@ -94,9 +94,13 @@ class Evaluator:
         except (PassingFault, OSError) as error:
             return Verdict(outcome="error", detail=printable(str(error)))
 
-    def bench(self, task: Task) -> tuple[Bench, Controls]:
-        """The task in its proven environment, which is searched for and built if need be."""
-        info, controls, _ = self._proven(task)
+    def bench(self, task: Task, *, retry: bool = False) -> tuple[Bench, Controls]:
+        """The task in its proven environment, which is searched for and built if need be.
+
+        With `retry`, an earlier search that found none is made again.
+        """
+        earlier = self.store.load("proofs", self._proof_key(task), Proof) if retry else None
+        info, controls, _ = self._proven(task, anew=earlier is not None and earlier.environment is None)
         return self._open(task, info, controls)
 
     def _grade(self, task: Task, patch: bytes) -> Verdict:
@@ -142,7 +146,7 @@ class Evaluator:
         self, task: Task, *, anew: bool = False
     ) -> tuple[EnvironmentInfo, Controls, Observation | None]:
         """The environment and its controls; also the gold patch's run, if it has only just been made."""
-        key = digest(self._choice_key(task), self._conditions)
+        key = self._proof_key(task)
         gold = None
         if anew or (proof := self.store.load("proofs", key, Proof)) is None:
             with self.store.lock(key):
@@ -185,6 +189,9 @@ class Evaluator:
 
     def _choice_key(self, task: Task) -> str:
         return digest(task.digest, self.backend.key(task))
+
+    def _proof_key(self, task: Task) -> str:
+        return digest(self._choice_key(task), self._conditions)
 
     def _verdict_key(self, task: Task, patch: bytes, info: EnvironmentInfo) -> str:
         return digest(task.digest, patch, info.key, self.settings.rules, self._conditions)

@@ -29,6 +29,8 @@ _VERSION_VARIABLES = (
 _ALWAYS_IMPORTED = ("setuptools", "pytest", "pluggy", "py", "attrs", "packaging")
 """Compiled as they are installed. A task's controls compile whatever else its tests import."""
 
+# uv's own option for this does not work on Python 3.6.
+_COMPILE_PACKAGES = f"\npython -m compileall -qq -x /tests/ {PREFIX}/lib/python3.*/site-packages || true"
 _COMPILE_STANDARD_LIBRARY = Step(
     name="compile the standard library",
     script=(
@@ -60,14 +62,12 @@ def with_packages(lock: Lock, pins: Sequence[str]) -> Recipe:
     """The lock's interpreter with some packages, and no project."""
     python = (version_in(lock.conda, "python") or "").rpartition(".")[0]
     # The date is for the tools that build a source archive. The packages themselves are pinned.
-    install = (
-        f"{NO_COMPILER}\n{UV} pip install --no-deps --no-cache --exclude-newer {lock.options['tools_date']}"
-    )
+    install = f"{NO_COMPILER}\n{UV} pip install --no-deps --no-cache --link-mode copy --exclude-newer {lock.options['tools_date']}"
     parts = [
         Step(
             name=f"install {pin}",
             script=f"{install} {_at_any_date([pin])} {shlex.quote(pin)}"
-            + " --compile-bytecode" * (name_of(pin) in _ALWAYS_IMPORTED),
+            + _COMPILE_PACKAGES * (name_of(pin) in _ALWAYS_IMPORTED),
             network=True,
             key=f"PyPI's {pin} for Python {python}",
         )
@@ -76,7 +76,7 @@ def with_packages(lock: Lock, pins: Sequence[str]) -> Recipe:
     later = _at_any_date(lock.options.get("later", "").split())
     whole = Step(
         name="install the packages",
-        script=f"{install} --compile-bytecode {later} -r {JOB_FOLDER}/requirements.txt",
+        script=f"{install} {later} -r {JOB_FOLDER}/requirements.txt{_COMPILE_PACKAGES}",
         files={"requirements.txt": "".join(f"{pin}\n" for pin in pins)},
         network=True,
         parts=parts,

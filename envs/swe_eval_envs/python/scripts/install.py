@@ -61,7 +61,11 @@ def develop() -> "dict[str, Any]":
     if os.path.exists("setup.py"):
         import runpy
 
-        runpy.run_path("setup.py", run_name="__main__")
+        try:
+            runpy.run_path("setup.py", run_name="__main__")
+        except SystemExit as stop:
+            if stop.code or not declared:
+                raise
     else:
         setuptools.setup()
     return declared
@@ -97,6 +101,7 @@ def _lines(value: "Any") -> "list[str]":
 
 
 if __name__ == "__main__":
-    record = {"develop": develop, "editable": editable, "path": path}[sys.argv[1]]()
-    with open(sys.argv[2], "w") as out:
+    way, destination = sys.argv[1:]
+    record = {"develop": develop, "editable": editable, "path": path}[way]()
+    with open(destination, "w") as out:
         json.dump(record, out)
