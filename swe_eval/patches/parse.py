@@ -1,24 +1,29 @@
 """Reading a patch as people and models really write one, and noting each liberty taken."""
 
-import codecs
 import re
 from dataclasses import dataclass, field
 from typing import Literal
 
 from swe_eval.errors import PatchError
+from swe_eval.patches.limits import MAX_FILES, check_size
+from swe_eval.patches.names import is_dated_at_epoch, name_in_file_line, names_in_git_line, unquoted
+from swe_eval.patches.transport import lines_of
 from swe_eval.trees import KIND_OF_GIT_MODE, Kind
-
-MAX_PATCH_BYTES = 64 * 2**20
 
 _HUNK = re.compile(rb"@@+ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d{1,9}(?:,(\d{1,9}))? *@@")
 _GIT_HEADER = re.compile(
     rb"(old mode|new mode|new file mode|deleted file mode|rename from|rename to|copy from|copy to"
     rb"|similarity index|dissimilarity index|index) (.*)"
 )
-_QUOTED = rb'"(?:[^"\\]|\\.)*"'
+_OTHER_FORMATS = {
+    b"*** Begin Patch": "the text is in the `*** Begin Patch` format, not a unified diff",
+    b"<<<<<<< SEARCH": "the text holds search-and-replace blocks, not a unified diff",
+    b"\n***************": "the text is a context diff, not a unified one",
+    b"\\n@@ -": "the text holds no diff: its line breaks are written as \\n, so it was escaped twice",
+}
 
 
-@dataclass
+@dataclass(slots=True)
 class Hunk:
     start: int | None
     """The line of the old file at which it says it begins, counted from 0."""
@@ -28,45 +33,34 @@ class Hunk:
     """Lines after its stated length and a blank line: more of the hunk, or prose."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Section:
-    """What a patch does to one file. Paths are as written, with any prefix; None is no file."""
+    """What a patch does to one file. Names are as written, with any prefix; None where none is given."""
 
     old: str | None = None
     new: str | None = None
+    adds: bool = False
+    deletes: bool = False
     moves: Literal["rename", "copy"] | None = None
     kind: Kind | None = None
     hunks: list[Hunk] = field(default_factory=list)
-    binary: bytes | None = None
-    """Git's `index` line and binary data; empty for a stub that only says that the files differ."""
+    binary: list[bytes] | None = None
+    """The lines of git's binary data; none for a stub that only says that the files differ."""
+    old_blob: bytes = b""
     submodule: bool = False
+
+    def has_only(self, marker: bytes) -> bool:
+        return bool(self.hunks) and all(line[:1] == marker for hunk in self.hunks for line in hunk.lines)
 
 
 def parse(patch: bytes, repairs: list[str]) -> list[Section]:
     """The sections of a patch. What had to be put right is added to `repairs`."""
-    if len(patch) > MAX_PATCH_BYTES:
-        raise PatchError(f"the patch is over the limit of {MAX_PATCH_BYTES >> 20} MiB")
-    sections = _Reader(_lines(patch, repairs), repairs).sections()
+    check_size(patch)
+    sections = _Reader(lines_of(patch, repairs), repairs).sections()
     if not sections:
-        raise PatchError("the text holds no diff")
+        known = (message for sign, message in _OTHER_FORMATS.items() if sign in patch)
+        raise PatchError(next(known, "the text holds no diff"))
     return sections
-
-
-def _lines(patch: bytes, repairs: list[str]) -> list[bytes]:
-    """Lines without their line feeds."""
-    lines = patch.removeprefix(codecs.BOM_UTF8).split(b"\n")
-    headers = [line for line in lines[:-1] if line.startswith((b"diff --git ", b"@@ -"))]
-    if lines[-1] == b"":
-        lines.pop()
-    elif not lines[-1].startswith(b"```"):
-        repairs.append("added the final newline")
-    # A file's own carriage returns never reach a header line.
-    if headers and all(line.endswith(b"\r") for line in headers):
-        repairs.append("removed carriage returns added in transport")
-        lines = [line.removesuffix(b"\r") for line in lines]
-    if any(line.startswith(b"```") for line in lines):
-        repairs.append("took the diff out of a Markdown fence")
-    return lines
 
 
 class _Reader:
@@ -78,65 +72,62 @@ class _Reader:
 
     def sections(self) -> list[Section]:
         sections: list[Section] = []
-        stray = None
+        hunk_may_go_on = False
         while self.at < len(self.lines):
             line = self.peek()
             if line.startswith(b"diff --git ") or self._at_file_names():
                 sections.append(self._section())
-                stray = None
-            elif _HUNK.match(line):
+                hunk_may_go_on = sections[-1].binary is None
+                if len(sections) > MAX_FILES:
+                    raise PatchError(f"the patch is over the limit of {MAX_FILES:,} files")
+                continue
+            if _HUNK.match(line):
                 raise PatchError(f"the hunk at line {self.at + 1} is cut off from any file's header")
-            else:
-                if line.startswith(b"```"):
-                    stray = False
-                elif stray is None and sections and line.strip() and line != b"-- ":
-                    stray = True
-                # A hunk that a bare line breaks in two must not be applied by half.
-                if stray and re.match(rb"\+|-(?!-|\s)", line) and sections[-1].hunks:
-                    raise PatchError(f"line {self.at + 1} looks like a change, but is outside any hunk")
-                self.at += 1
+            if line.startswith(b"```") or line == b"-- ":
+                hunk_may_go_on = False
+            # A hunk that a bare line breaks in two must not be applied by half. "- " opens a list's item.
+            elif hunk_may_go_on and re.match(rb"\+|-(?!--| \S|$)", line):
+                raise PatchError(f"line {self.at + 1} looks like a change, but is outside any hunk")
+            self.at += 1
         return sections
 
-    def _at_file_names(self) -> bool:
-        return (
-            self.peek().startswith(b"--- ")
-            and self.peek(1).startswith(b"+++ ")
-            and self.peek(2).startswith(b"@@")
-        )
+    def _at_file_names(self, then: bytes = b"@@") -> bool:
+        return self.peek()[:4] == b"--- " and self.peek(1)[:4] == b"+++ " and self.peek(2).startswith(then)
 
     def _section(self) -> Section:
         section = Section()
         headers: dict[bytes, bytes] = {}
         if self.peek().startswith(b"diff --git "):
-            section.old, section.new = _names_in_git_line(self.peek()[11:])
+            section.old, section.new = names_in_git_line(self.peek()[11:])
             self.at += 1
             while header := _GIT_HEADER.fullmatch(self.peek()):
                 headers[header[1]] = header[2]
                 self.at += 1
-        if self.peek().startswith(b"--- ") and self.peek(1).startswith(b"+++ "):
-            section.old, section.new = _file_name(self.peek()[4:]), _file_name(self.peek(1)[4:])
+        old_line = new_line = b""
+        if self._at_file_names(then=b""):
+            old_line, new_line = self.peek()[4:], self.peek(1)[4:]
+            _take_names(name_in_file_line(old_line), name_in_file_line(new_line), section)
             self.at += 2
         _obey(headers, section)
         if self.peek().startswith(b"Binary files "):
-            section.binary = b""
+            section.binary = []
             self.at += 1
         elif self.peek() == b"GIT binary patch":
-            section.binary = b"index %s\n%s" % (
-                headers.get(b"index", b"").split(b" ")[0],
-                self._binary_data(),
-            )
+            section.binary = self._binary_data()
         while self.peek().startswith(b"@@"):
             section.hunks.append(self._hunk())
+        section.adds |= is_dated_at_epoch(old_line) and section.has_only(b"+")
+        section.deletes |= is_dated_at_epoch(new_line) and section.has_only(b"-")
         return section
 
-    def _binary_data(self) -> bytes:
-        start = self.at
-        self.at += 1
-        while self.peek().startswith((b"literal ", b"delta ")):
-            while self.at < len(self.lines) and self.peek():
-                self.at += 1
+    def _binary_data(self) -> list[bytes]:
+        """The first block. A second one, for undoing the patch, is passed over like any other text."""
+        self.at = start = self.at + 1
+        if not self.peek().startswith((b"literal ", b"delta ")):
+            raise PatchError(f"binary data is missing at line {self.at + 1}")
+        while self.peek()[:1].isalpha() and not self.peek().startswith(b"diff "):
             self.at += 1
-        return b"\n".join(self.lines[start : self.at]).rstrip(b"\n") + b"\n\n"
+        return self.lines[start : self.at]
 
     def _hunk(self) -> Hunk:
         header = _HUNK.match(self.peek())
@@ -145,16 +136,17 @@ class _Reader:
         body: list[bytes] = []
         old = new = 0
         stated_end = 0 if stated == (0, 0) else None
-        while (line := self.peek())[:1] in b" +-\\" or line == b"\r":
-            # Within the stated length these three lines could be a removal, an addition and the next hunk.
-            if self._at_file_names() and stated != (old + 1, new + 1):
-                break
-            if stated_end is not None and line == b"-- " and re.match(rb"\d", self.peek(1)):
-                break
+        while (marker := (line := self.peek())[:1]) in b" +-\\" or line == b"\r":
+            if marker == b"-":
+                # Within the stated length, these lines are a removal, an addition and the next hunk.
+                if self._at_file_names() and stated != (old + 1, new + 1):
+                    break
+                if line == b"-- " and self.peek(1)[:1].isdigit():  # The signature of `git format-patch`.
+                    break
             body.append(line)
             self.at += 1
-            old += line[:1] not in (b"+", b"\\")
-            new += line[:1] not in (b"-", b"\\")
+            old += marker not in (b"+", b"\\")
+            new += marker not in (b"-", b"\\")
             if (old, new) == stated:
                 stated_end = len(body)
         doubtful: list[bytes] = []
@@ -188,56 +180,24 @@ def _with_endings(body: list[bytes]) -> list[bytes]:
     return lines
 
 
+def _take_names(old: str | None, new: str | None, section: Section) -> None:
+    section.adds, section.deletes = old is None, new is None
+    # Beside /dev/null, only the `diff --git` line shows whether the other name has a prefix.
+    if not (old is None and new and new == section.new) and not (new is None and old and old == section.old):
+        section.old, section.new = old, new
+
+
 def _obey(headers: dict[bytes, bytes], section: Section) -> None:
     mode = (headers.get(b"new mode") or headers.get(b"new file mode") or b"").strip()
     if mode:
         section.kind = KIND_OF_GIT_MODE.get(mode, "file")
-    modes = (mode, headers.get(b"deleted file mode"), headers.get(b"index", b"").partition(b" ")[2])
-    section.submodule = b"160000" in modes
-    if b"new file mode" in headers:
-        section.old = None
-    if b"deleted file mode" in headers:
-        section.new = None
+    blobs, _, same_mode = headers.get(b"index", b"").partition(b" ")
+    section.old_blob = blobs.partition(b"..")[0]
+    section.submodule = b"160000" in (mode, headers.get(b"deleted file mode"), same_mode)
+    section.adds |= b"new file mode" in headers
+    section.deletes |= b"deleted file mode" in headers
     verbs: tuple[Literal["rename", "copy"], ...] = ("rename", "copy")
     for verb in verbs:
         source, target = headers.get(f"{verb} from".encode()), headers.get(f"{verb} to".encode())
         if source and target:
-            section.moves, section.old, section.new = verb, _unquoted(source), _unquoted(target)
-
-
-def _names_in_git_line(names: bytes) -> tuple[str, str]:
-    if quoted := re.fullmatch(rb"(%s) (.+)|([^\"]+) (%s)" % (_QUOTED, _QUOTED), names):
-        return _unquoted(quoted[1] or quoted[3]), _unquoted(quoted[2] or quoted[4])
-    # Unless later lines name the files, both halves are one path, so the middle space divides them.
-    middle = len(names) // 2
-    old, new = (
-        (names[:middle], names[middle + 1 :])
-        if names[middle : middle + 1] == b" "
-        else names.partition(b" ")[::2]
-    )
-    return _unquoted(old), _unquoted(new)
-
-
-def _file_name(text: bytes) -> str | None:
-    quoted = re.match(_QUOTED, text)
-    name = _unquoted(quoted[0] if quoted else text.partition(b"\t")[0])
-    # `diff -N` marks an absent file by the date of the epoch.
-    absent = name.strip() in ("/dev/null", "a/dev/null", "b/dev/null") or re.search(
-        rb"\t(1970-01-01|1969-12-31) ", text
-    )
-    return None if absent else name if quoted or b"\t" in text else name.rstrip()
-
-
-def _unquoted(name: bytes) -> str:
-    if re.fullmatch(_QUOTED, name):
-        name = re.sub(rb"\\([0-3][0-7]{2}|.)", _unescaped, name[1:-1])
-    return name.decode(errors="surrogateescape")
-
-
-def _unescaped(escape: re.Match[bytes]) -> bytes:
-    code = escape[1]
-    return (
-        bytes([int(code, 8)])
-        if len(code) == 3
-        else code.translate(bytes.maketrans(b"abfnrtv", b"\a\b\f\n\r\t\v"))
-    )
+            section.moves, section.old, section.new = verb, unquoted(source), unquoted(target)
