@@ -73,11 +73,13 @@ def rows_in_memory(records: Iterable[Any], noun: str) -> Iterator[Row]:
 
 
 def _rows_at(name: str, split: str | None, store: Store) -> Iterator[Row]:
-    path = Path(name).expanduser()
+    if not name:
+        raise InputError("The data set's name is empty.")
+    path = Path(os.path.expanduser(name))
     # An alias wins over a folder that happens to have its name; `./verified` reaches the folder.
-    if hub.hub_id(name) == name and path.is_dir():
+    if hub.hub_id(name) == name and os.path.isdir(path):
         return _rows_in_folder(path, split)
-    if path.is_file():
+    if os.path.exists(path) and not path.is_dir():
         return _of_split(read_rows(path), split)
     if _DATA_FILE.fullmatch(name) or not re.fullmatch(r"\w[\w.-]*/[\w.-]+", hub.hub_id(name)):
         raise InputError(
@@ -96,6 +98,8 @@ def _rows_in_folder(folder: Path, split: str | None) -> Iterator[Row]:
     split = split or "test"
     if (folder / "dataset_dict.json").exists() or (folder / "state.json").exists():
         return hub.read_saved(folder, split)
+    if (folder / split / "state.json").exists():
+        return hub.read_saved(folder / split, split)
     if files := sorted([*folder.glob(f"{split}.parquet"), *folder.glob(f"data/{split}-*.parquet")]):
         return (row for path in files for row in read_rows(path))
     raise InputError(f"{folder} holds neither tasks/*/task.yaml, nor {split}.parquet, nor a saved data set.")

@@ -1,6 +1,7 @@
 """Field types that tasks and predictions share."""
 
 import difflib
+import math
 import re
 from collections.abc import Iterable
 from typing import Annotated, Any
@@ -24,7 +25,8 @@ def _trimmed(value: object) -> object:
 
 
 def _patch_bytes(value: object) -> object:
-    if value is None:
+    # pandas writes NaN for an empty cell.
+    if value is None or (isinstance(value, float) and math.isnan(value)):
         return b""
     # Surrogate escapes are how JSON written by Python carries bytes that are not UTF-8.
     return value.encode(errors="surrogateescape") if isinstance(value, str) else value
@@ -51,5 +53,5 @@ def in_known_case(fields: Any, model: type[BaseModel]) -> Any:
 def nearest(name: str, known: Iterable[str]) -> str:
     """A hint to follow the message about an unknown name; empty if nothing is close."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}
-    close = difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.5)
+    close = difflib.get_close_matches(name[:300].lower(), by_lower_case, n=1, cutoff=0.5)
     return f" (nearest: '{by_lower_case[close[0]]}')" if close else ""

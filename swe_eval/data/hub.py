@@ -3,9 +3,10 @@
 import json
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from swe_eval.data.rows import Row, read_rows
+from swe_eval.data.rows import Row, as_json, read_rows
 from swe_eval.errors import InputError, PassingFault
 from swe_eval.records import digest
 from swe_eval.store import Store
@@ -29,8 +30,12 @@ def hub_id(name: str) -> str:
 def read_hub(name: str, split: str, store: Store) -> Iterator[Row]:
     """Rows from a copy in the store, since importing `datasets` and asking the hub takes seconds."""
     copy = store.cache / "datasets" / f"{digest(name, split)}.jsonl"
-    if not copy.exists() or time.time() - copy.stat().st_mtime > FRESH_FOR_SEC:
+    if not copy.exists():
         _download(name, split, copy, store)
+    elif time.time() - copy.stat().st_mtime > FRESH_FOR_SEC:
+        # Work that was prepared with a network must go on without one.
+        with suppress(PassingFault):
+            _download(name, split, copy, store)
     try:
         for number, row in enumerate(read_rows(copy), 1):
             yield Row(f"{name}, row {number}", row.fields)
@@ -52,7 +57,7 @@ def _download(name: str, split: str, copy: Path, store: Store) -> None:
     copy.parent.mkdir(parents=True, exist_ok=True)
     with store.scratch() as scratch:
         with (scratch / "rows").open("w") as file:
-            file.writelines(json.dumps(row, default=str) + "\n" for row in rows)
+            file.writelines(json.dumps(row, default=as_json) + "\n" for row in rows)
         (scratch / "rows").replace(copy)
 
 
@@ -60,7 +65,10 @@ def read_saved(folder: Path, split: str) -> Iterator[Row]:
     """Rows of a folder written by `save_to_disk`."""
     import datasets
 
-    rows = datasets.load_from_disk(str(folder))
+    try:
+        rows = datasets.load_from_disk(str(folder))
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(f"{folder} is a damaged saved data set: {error}") from None
     if isinstance(rows, datasets.DatasetDict):
         if split not in rows:
             raise InputError(f"{folder} has no split '{split}': choose from {', '.join(rows)}.")

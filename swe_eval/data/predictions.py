@@ -96,7 +96,7 @@ def _rows(source: Any, dataset: Dataset) -> Iterator[tuple[Row, str]]:
         for name, task in dataset.tasks.items():
             yield Row(dataset.name, {"instance_id": name, "model_patch": task.patch}), "gold"
     elif _is_path(source):
-        path = Path(source).expanduser()
+        path = Path(os.path.expanduser(source))
         files = sorted(path.glob("*/*.pred")) if path.is_dir() else [path]
         yield from ((row, path.stem) for file in files for row in read_rows(file))
     elif isinstance(source, Mapping):

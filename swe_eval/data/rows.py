@@ -1,8 +1,10 @@
 """Reading records from JSON, JSON Lines and Parquet, each with its place for error messages."""
 
+import io
 import json
 import re
 from collections.abc import Generator, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO, TypeVar
 
@@ -14,7 +16,14 @@ M = TypeVar("M", bound=BaseModel)
 
 MAX_ROW_CHARACTERS = 128 * 2**20
 MAX_DOCUMENT_BYTES = 1024 * 2**20
-"""For one JSON document, which has to be held whole. JSON Lines files may be any size."""
+"""For one JSON document or one Parquet row group, which are held whole. JSON Lines files may be any size."""
+
+_OTHER_FORMATS = {
+    b"\x1f\x8b": "is compressed with gzip. Unpack it first.",
+    b"PK\x03\x04": "is a zip file or a spreadsheet. Give JSON, JSON Lines or Parquet.",
+    b"diff --git": "is a bare patch. Give JSON records with the fields instance_id and model_patch.",
+    b"version https://git-lfs": "is a Git LFS pointer. Fetch its content with `git lfs pull`.",
+}
 
 _BLANK = re.compile(r"[\s\ufeff]*")
 _DECODER = json.JSONDecoder()
@@ -38,16 +47,25 @@ class Row(NamedTuple):
             raise InputError(f"{self.place}: {'; '.join(problems)}") from None
 
 
+def as_json(value: object) -> str:
+    """For `json.dumps`: the bytes and dates that Parquet and YAML can hold, as text."""
+    return value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
+
+
 def read_rows(path: Path) -> Iterator[Row]:
     """Every record of a file. The content decides the format, not the file's name."""
     try:
+        # It is opened once, because it may be a pipe.
         with path.open("rb") as file:
-            start = file.read(4)
-        if start == b"PAR1":
-            yield from _parquet_rows(path)
-            return
-        with path.open(encoding=json.detect_encoding(start), errors="surrogateescape") as text:
-            yield from _json_rows(path, text)
+            start = file.peek(32)
+            for sign, message in _OTHER_FORMATS.items():
+                if start.startswith(sign):
+                    raise InputError(f"{path} {message}")
+            if start.startswith(b"PAR1"):
+                yield from _parquet_rows(path)
+            else:
+                with io.TextIOWrapper(file, json.detect_encoding(start[:4]), "surrogateescape") as text:
+                    yield from _json_rows(path, text)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}") from None
     except UnicodeError as error:
@@ -61,10 +79,14 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
     import pyarrow.parquet
 
     try:
-        batches = pyarrow.parquet.ParquetFile(path).iter_batches(batch_size=64)
+        file = pyarrow.parquet.ParquetFile(path)
+        for group in range(file.num_row_groups):
+            if file.metadata.row_group(group).total_byte_size > MAX_DOCUMENT_BYTES:
+                raise InputError(f"{path} has a row group over the limit of {MAX_DOCUMENT_BYTES >> 20} MiB.")
+        batches = file.iter_batches(batch_size=16)
         for number, fields in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
             yield Row(f"{path}, row {number}", fields)
-    except pyarrow.ArrowException as error:
+    except (pyarrow.ArrowException, OverflowError) as error:
         raise InputError(f"{path} is a damaged Parquet file: {error}") from None
 
 
@@ -76,12 +98,13 @@ def _json_rows(path: Path, text: TextIO) -> Iterator[Row]:
         if start == len(line):
             continue
         if first and _opens_document(line, start):
-            if path.stat().st_size > MAX_DOCUMENT_BYTES:
+            if fits := path.stat().st_size <= MAX_DOCUMENT_BYTES:
+                line += "".join(islice(iter(lambda: text.read(2**20), ""), MAX_DOCUMENT_BYTES >> 20))
+            if not fits or text.read(1):
                 raise InputError(
                     f"{path} is over the limit of {MAX_DOCUMENT_BYTES >> 20} MiB for one JSON document. "
                     "Save it as JSON Lines."
                 )
-            line += text.read()
         elif len(line) == MAX_ROW_CHARACTERS:
             raise InputError(f"{path}, line {number} is over the limit of {MAX_ROW_CHARACTERS >> 20} MiB.")
         first = False
@@ -111,15 +134,16 @@ class _Document:
                 position = yield from self._list(position)
             else:
                 value, end = self._value(position)
-                yield from self._records(value, position)
+                yield from self._records(value, position, end)
                 position = end
             position = _skip_blank(self.text, position)
+            position = _skip_blank(self.text, position + self.text.startswith(",", position))
 
     def _list(self, position: int) -> Generator[Row, None, int]:
         position = _skip_blank(self.text, position + 1)
         while not self.text.startswith("]", position):
             value, end = self._value(position)
-            yield self._row(value, position)
+            yield self._row(value, position, end)
             position = _skip_blank(self.text, end)
             if self.text.startswith(",", position):
                 position = _skip_blank(self.text, position + 1)
@@ -127,9 +151,9 @@ class _Document:
                 raise InputError(f"{self._place(position)}: not valid JSON (expecting ',' or ']')")
         return position + 1
 
-    def _records(self, value: Any, position: int) -> Iterator[Row]:
+    def _records(self, value: Any, position: int, end: int) -> Iterator[Row]:
         if not isinstance(value, dict) or not all(isinstance(inner, dict) for inner in value.values()):
-            yield self._row(value, position)
+            yield self._row(value, position, end)
             return
         # Walking the text again keeps each record's line, and both records of a key that is given twice.
         while (position := _skip_blank(self.text, position + 1)) < len(self.text):
@@ -137,9 +161,10 @@ class _Document:
                 return
             key, end = self._value(position)
             fields, end = self._value(_skip_blank(self.text, _skip_blank(self.text, end) + 1))
-            if not isinstance(fields, dict) or fields.setdefault("instance_id", key) != key:
-                raise InputError(f"{self._place(position)}: field 'instance_id' differs from its key '{key}'")
-            yield self._row(fields, position)
+            row = self._row(fields, position, end)
+            # As in the official harness, a record's own id counts for more than its key.
+            row.fields.setdefault("instance_id", key)
+            yield row
             position = _skip_blank(self.text, end)
             if self.text[position] == "}":
                 return
@@ -154,7 +179,9 @@ class _Document:
                 f"{self._place(at)}: not valid JSON ({problem} at {self.text[at : at + 30].strip()!r})"
             ) from None
 
-    def _row(self, value: Any, position: int) -> Row:
+    def _row(self, value: Any, position: int, end: int) -> Row:
+        if end - position >= MAX_ROW_CHARACTERS:
+            raise InputError(f"{self._place(position)} is over the limit of {MAX_ROW_CHARACTERS >> 20} MiB.")
         if not isinstance(value, dict):
             raise InputError(f"{self._place(position)}: expected a JSON object, found {str(value)[:30]!r}")
         return Row(self._place(position), value)

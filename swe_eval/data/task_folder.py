@@ -1,14 +1,16 @@
 """Reading a v5 task folder: `tasks/<id>/` with one file for each long field."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from swe_eval.data.rows import Row, read_rows
+from swe_eval.data.rows import MAX_ROW_CHARACTERS, Row, read_rows
 from swe_eval.errors import InputError
 
+_MAX_YAML_BYTES = 2**20
 _PATCHES = {"patch": "gold.patch", "test_patch": "test.patch"}
 _TEXTS = {"problem_statement": "problem_statement.md", "hints_text": "hints.md", "eval_script": "eval.sh"}
 
@@ -29,18 +31,32 @@ def read_task_folder(folder: Path) -> Iterator[Row]:
         for field, name in _PATCHES.items():
             if not path.with_name(name).is_file():
                 raise InputError(f"{path.parent} has no {name}, which holds the field '{field}'.")
-            fields[field] = path.with_name(name).read_bytes()
+            fields[field] = _read(path.with_name(name))
         for field, name in _TEXTS.items():
             if path.with_name(name).is_file():
-                fields[field] = path.with_name(name).read_bytes().decode("utf-8-sig", errors="replace")
+                fields[field] = _text(_read(path.with_name(name)))
         yield Row(str(path), fields)
 
 
+def _read(path: Path, limit: int = MAX_ROW_CHARACTERS) -> bytes:
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(f"{path} is over the limit of {limit >> 20} MiB.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}") from None
+
+
+def _text(content: bytes) -> str:
+    return content.decode(json.detect_encoding(content), errors="replace")
+
+
 def _read_yaml(path: Path) -> dict[str, Any]:
+    content = _read(path, _MAX_YAML_BYTES)
     try:
         # The base loader keeps every value as text, so that version 3.10 does not become 3.1.
-        fields = yaml.load(path.read_bytes(), yaml.BaseLoader)
-    except yaml.YAMLError as error:
+        fields = yaml.load(content, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError, OverflowError, ValueError) as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(fields, dict):
         raise InputError(f"{path} should hold the task's fields, as `name: value` lines.")

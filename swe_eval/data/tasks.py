@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from contextlib import suppress
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -11,6 +12,9 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_
 from swe_eval.data.fields import InstanceId, Patch, Text, in_known_case
 from swe_eval.records import Model, digest, printable
 
+_STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+_PYTHON_LIST = re.compile(rf"[\[(]\s*+(?:{_STRING}\s*+(?:,\s*+|(?=[\])])))*+[\])]")
+
 
 def _test_list(value: object) -> object:
     """Published rows hold their lists natively, as JSON in a string, or as a Python literal in one."""
@@ -18,14 +22,23 @@ def _test_list(value: object) -> object:
         text = value.strip() or "[]"
         try:
             value = json.loads(text)
-        except ValueError:
-            try:
-                value = ast.literal_eval(text)
-            except (ValueError, SyntaxError, TypeError, MemoryError):
-                raise ValueError(f"expected a list of test ids, found {text[:40]!r}") from None
+        except (ValueError, RecursionError):
+            value = _python_list(text)
     if isinstance(value, list | tuple) and all(isinstance(name, str) for name in value):
         return list(dict.fromkeys(name if name.isascii() else printable(name) for name in value))
     return [] if value is None else value
+
+
+def _python_list(text: str) -> object:
+    # The pattern keeps all but lists of strings from the parser, and NumPy's ['a' 'b'], which it would join.
+    if _PYTHON_LIST.fullmatch(text):
+        with suppress(ValueError, SyntaxError):
+            return ast.literal_eval(text)
+    raise ValueError(f"expected a list of test ids, found {text[:40]!r}")
+
+
+def _version(value: object) -> object:
+    return str(value) if isinstance(value, int | float) else value
 
 
 TestList = Annotated[list[str], BeforeValidator(_test_list)]
@@ -50,7 +63,7 @@ class Task(Model):
     setup_patch: Patch = Field(default=b"", repr=False)
     """Makes the starting tree from the commit, for a task whose bug was put in on purpose."""
     problem_statement: str | None = Field(default=None, repr=False)
-    version: Annotated[str, BeforeValidator(str)] | None = None
+    version: Annotated[str, BeforeValidator(_version)] | None = None
     image: str | None = None
     eval_script: str | None = Field(default=None, repr=False)
     log_parser: str | None = None
@@ -83,8 +96,9 @@ class Task(Model):
     @property
     def script_command(self) -> str:
         """The test command in the row's own script, if it has one."""
-        found = re.search(r"Start Test Output.*\n((?:.*\n)*?).*End Test Output", self.eval_script or "")
-        return found[1].strip() if found else ""
+        before_end = (self.eval_script or "").rpartition("End Test Output")[0]
+        _, started, lines = before_end.rpartition("Start Test Output")
+        return lines.partition("\n")[2].rpartition("\n")[0].strip() if started else ""
 
     @cached_property
     def digest(self) -> str:

@@ -7,6 +7,7 @@ Each event is a line: the run's secret word, then a JSON object with one of thes
     {"planted": "failed", "findings": [...]}                    the end of the run
 """
 
+import io
 import json
 from dataclasses import dataclass, field
 from typing import Any, get_args
@@ -31,7 +32,7 @@ def read_channel(data: bytes, word: str) -> Seen:
     """Lines without the word are not the probe's, and a line cut short by a crash is dropped."""
     seen = Seen()
     start = word.encode()
-    for line in data.split(b"\n"):
+    for line in io.BytesIO(data):
         if line.startswith(start):
             try:
                 _record(json.loads(line[len(start) :]), seen)
