@@ -1,6 +1,7 @@
 """One task in one environment: running its tests with any changes."""
 
 import json
+import re
 import secrets
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -117,5 +118,5 @@ class Bench:
 def last_error(output: bytes) -> str:
     """The line of a log that most likely says what went wrong."""
     lines = [line.strip() for line in output[-20_000:].decode(errors="replace").splitlines() if line.strip()]
-    errors = [line for line in lines if "error:" in line.lower() or "Exception:" in line]
+    errors = [line for line in lines if re.search(r"(?i:error):|Exception:|^cause: Because", line)]
     return (errors or lines or ["it printed nothing"])[-1][:300]

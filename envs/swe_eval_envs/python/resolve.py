@@ -93,7 +93,7 @@ class Resolution:
         return any(self._move_date(name, log) for name in named)
 
     def _move_date(self, name: str, log: str) -> bool:
-        if f"`{name}` was filtered by `exclude-newer`" not in log or self.later.get(name) == ANY_DATE:
+        if f"`{name}` was filtered by `exclude-newer" not in log or self.later.get(name) == ANY_DATE:
             return False
         self.later[name] = ANY_DATE if name in self.later else str(self.day + _GRACE)
         return True
