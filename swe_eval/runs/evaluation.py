@@ -84,6 +84,9 @@ def make_run(
     files = RunFiles(run_id, Path(report_dir).expanduser(), Path(log_dir).expanduser(), attempts, conditions)
     files.prepare()
 
+    if expect := getattr(evaluator.backend, "expect", None):
+        # A backend that downloads images can then keep ahead of the workers.
+        expect([entry.task for entry in entries if entry.has_patch])
     results = []
     progress = Progress(sum(entry.has_patch for entry in entries))
     on_progress(progress)
