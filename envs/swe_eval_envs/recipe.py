@@ -1,6 +1,9 @@
 """What an environment is made of, in terms that suit every language and every backend."""
 
-from swe_eval.errors import SweEvalError
+import re
+from collections.abc import Collection
+
+from swe_eval.errors import SweEvalError, Ungradable
 from swe_eval.protocols import Limits
 from swe_eval.records import Model, Record
 
@@ -75,6 +78,14 @@ class Rebuild(Model):
     """A regular expression for the outputs that are used, by path from the root. The rest is dropped."""
 
 
+class Refusal(Model):
+    """A kind of change that an environment cannot grade."""
+
+    when: str
+    """A regular expression for the whole of a changed path."""
+    why: str
+
+
 class Recipe(Model):
     conda: list[str] = []
     variables: dict[str, str] = {}
@@ -85,6 +96,12 @@ class Recipe(Model):
     build_needs: list[Step] | None = None
     """Less than `dependencies`, if that is enough for `build`. More locks can then share one build."""
     rebuilds: list[Rebuild] = []
+    refusals: list[Refusal] = []
+
+    def check_gradable(self, changed: Collection[str]) -> None:
+        for refusal in self.refusals:
+            if any(re.fullmatch(refusal.when, path) for path in changed):
+                raise Ungradable(refusal.why)
 
 
 class BuildFailed(SweEvalError):

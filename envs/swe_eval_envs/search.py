@@ -2,10 +2,11 @@
 
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from swe_eval import plugins
-from swe_eval.errors import Ungradable
+from swe_eval.errors import PassingFault, Ungradable
 from swe_eval.protocols import Check, Trial
 from swe_eval_envs.environment import LockedEnvironment, language_named
 from swe_eval_envs.protocols import Candidates, Site
@@ -26,6 +27,7 @@ class Attempt(NamedTuple):
 
 def search(site: Site, check: Check, lock: Lock | None = None) -> LockedEnvironment:
     """The best environment found. With a user's own `lock`, no other is tried."""
+    site = replace(site, project=site.project.completed())
     attempts = [_try(site, lock, check)] if lock else list(_attempts(site, _candidates(site), check))
     if not attempts:
         raise Ungradable("no interpreter suits what the project declares")
@@ -36,6 +38,10 @@ def search(site: Site, check: Check, lock: Lock | None = None) -> LockedEnvironm
     if best.environment and best.trial.fault is None:
         return best.environment
     tried = f" (the best of {len(attempts)} environments)" if len(attempts) > 1 else ""
+    if best.trial.fault == "tests_fail" and (
+        faults := [why for why in site.project.checkout.unfetched.values() if why.startswith("Cannot")]
+    ):
+        raise PassingFault(f"{faults[0]} Without that submodule: {best.trial.cause}")
     raise Ungradable(best.trial.cause + tried, best.trial.log)
 
 

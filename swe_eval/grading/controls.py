@@ -106,6 +106,8 @@ def _failed_trial(bench: Bench, gold: Observation, failing: dict[str, list[TestR
     log = gold.completed.output
     evidence = list(dict.fromkeys(member.detail for members in failing.values() for member in members))
     if not all(failing.values()):
+        # A test may exist only where some package does, which the skips of its neighbours then name.
+        evidence += dict.fromkeys(each.detail for each in gold.seen.results if each.status == "skipped")
         evidence += gold.seen.problems
         if gold.seen.planted is None or not gold.seen.results:
             evidence.append(log[-4000:].decode(errors="replace"))

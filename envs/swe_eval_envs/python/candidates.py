@@ -8,11 +8,15 @@ from datetime import date, timedelta
 from swe_eval.protocols import Trial
 from swe_eval_envs import conda
 from swe_eval_envs.protocols import Site
-from swe_eval_envs.python import evidence, interpreters
+from swe_eval_envs.python import compiled, evidence, interpreters
 from swe_eval_envs.python.known import PACKAGE_OF_MODULE
-from swe_eval_envs.python.locking import Locker, Plan
+from swe_eval_envs.python.locking import Locker
+from swe_eval_envs.python.plan import Plan
 from swe_eval_envs.python.requirements import name_of
 from swe_eval_envs.recipe import Lock
+from swe_eval_envs.search import UNBUILT
+
+_DOWNLOADS = re.compile(r"(?i)failed to download|urlopen error|could not download|unable to download")
 
 
 class PythonCandidates:
@@ -24,7 +28,6 @@ class PythonCandidates:
         self._tried: list[tuple[Plan, Trial]] = []
         self._plan: Plan | None = None
         self._lock: Lock | None = None
-        self._variations: Iterator[Plan] | None = None
 
     def next(self, last: Trial | None) -> Lock | None:
         if self._plan is None or last is None:
@@ -43,6 +46,7 @@ class PythonCandidates:
             python or f"3.{minor}",
             end_of_quarter(self.day),
             "the spec" if python else f"the newest in {source}" if "." in source else source,
+            compilers=self.locker.is_compiled,
         )
 
     def _following(self, plan: Plan, last: Trial) -> Plan | None:
@@ -52,15 +56,20 @@ class PythonCandidates:
             return fuller
         if trial.fault is None:
             return None
-        self._variations = self._variations or self._vary(best, trial)
-        return next(self._variations, None)
+        tried = [each for each, _ in self._tried]
+        return next((each for each in self._vary(best, trial) if each not in tried), None)
 
     def _with_what_is_named(self, plan: Plan, trial: Trial) -> Plan:
         declared = self.locker.declared.anywhere()
-        if self._lock is None:
+        if self._lock is None or trial.shortfall == UNBUILT:
             required = re.findall(r"error: the build requires (.+)", "\n".join(trial.evidence))
             wanted = required or evidence.packages_wanted(trial.evidence, declared)
-            return replace(plan, tools=tuple(dict.fromkeys([*plan.tools, *wanted])))
+            return replace(
+                plan,
+                tools=tuple(dict.fromkeys([*plan.tools, *wanted])),
+                programs=tuple(dict.fromkeys([*plan.programs, *evidence.headers_wanted(trial.evidence)])),
+                compilers=plan.compilers or evidence.compiler_wanted(trial.evidence),
+            )
         lock = self._lock
         present = {
             *map(name_of, [*lock.tools, *lock.packages, *plan.packages]),
@@ -95,14 +104,34 @@ class PythonCandidates:
         older = [_with_python(plan, minor) for minor in reversed(allowed) if minor < plan.minor][:2]
         newer = [_with_python(plan, minor) for minor in allowed if minor > plan.minor][:1]
         exact = [] if spec.date else [replace(plan, day=self.day, of_the_day=True)]
-        later = [] if spec.date else [replace(plan, day=min(plan.day + timedelta(180), date.today()))]
+        later = (
+            []
+            if spec.date
+            else [
+                replace(
+                    plan, day=min(end_of_quarter(self.day) + timedelta(180), date.today()), of_the_day=False
+                )
+            ]
+        )
+        borrowing = self._borrowing(plan)
         if trial.fault == "nothing_to_fix":
             # The bug may exist only on a Python that the project had yet to declare.
             yield from (*newer, *older[:1], *exact, *later)
-        else:
-            yield from (*exact, *later, *older[:1], *newer, *older[1:])
+        elif plan.borrows_after is not None or _DOWNLOADS.search("".join(trial.evidence)):
+            # No other date or interpreter brings what the build cannot download.
+            yield from (*borrowing, *exact, *later, *older[:1])
+        elif trial.shortfall == UNBUILT:
+            yield from (*older[:1], *exact, *later, *newer, *older[1:], *borrowing)
             if not self.locker.declared.own_name:
                 yield replace(plan, as_package=False)
+        else:
+            yield from (*exact, *later, *older[:1], *newer, *older[1:], *borrowing)
+
+    def _borrowing(self, plan: Plan) -> list[Plan]:
+        """The release before the commit and then later ones, provided that the fix is not in compiled code."""
+        if not self.locker.is_compiled or compiled.touches_sources(self.site.project.fixed):
+            return []
+        return [replace(plan, compilers=False, borrows_after=timedelta(days)) for days in (0, 180, 365)]
 
 
 def end_of_quarter(day: date) -> date:
@@ -113,4 +142,4 @@ def end_of_quarter(day: date) -> date:
 
 
 def _with_python(plan: Plan, minor: int) -> Plan:
-    return replace(plan, python=f"3.{minor}", why=f"3.{plan.minor} did not pass the controls")
+    return replace(plan, python=f"3.{minor}", why="the declared one did not pass the controls")

@@ -3,7 +3,13 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from swe_eval_envs.python.known import CONDA_OF_PROGRAM, NOT_FOR_TESTS, PACKAGE_OF_MODULE, PLUGIN_OF_OPTION
+from swe_eval_envs.python.known import (
+    CONDA_OF_HEADER,
+    CONDA_OF_PROGRAM,
+    NOT_FOR_TESTS,
+    PACKAGE_OF_MODULE,
+    PLUGIN_OF_OPTION,
+)
 from swe_eval_envs.python.requirements import name_of
 
 _MISSING_PLUGIN = re.compile(
@@ -55,6 +61,15 @@ def libraries_wanted(evidence: Sequence[str], declared_for_conda: Collection[str
     """What the evidence names, and the project declares for conda alone."""
     named = dict.fromkeys([*missing_modules(evidence), *words_of(evidence)])
     return [name for name in named if name in declared_for_conda and not NOT_FOR_TESTS.fullmatch(name)]
+
+
+def headers_wanted(evidence: Sequence[str]) -> list[str]:
+    headers = re.findall(r"fatal error: (\S+): No such file", "\n".join(evidence))
+    return [CONDA_OF_HEADER[header] for header in headers if header in CONDA_OF_HEADER]
+
+
+def compiler_wanted(evidence: Sequence[str]) -> bool:
+    return bool(re.search(r"command '(/usr/bin/)?false' failed|no usable wheels", "\n".join(evidence)))
 
 
 def programs_wanted(evidence: Sequence[str]) -> list[str]:

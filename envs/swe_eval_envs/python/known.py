@@ -49,6 +49,23 @@ CONDA_OF_PROGRAM = {
     "xgettext": "gettext",
 }
 
+CONDA_OF_HEADER = {
+    "bzlib.h": "bzip2",
+    "crypt.h": "libxcrypt",
+    "ffi.h": "libffi",
+    "ft2build.h": "freetype",
+    "gmp.h": "gmp",
+    "hdf5.h": "hdf5",
+    "jpeglib.h": "libjpeg-turbo",
+    "libpq-fe.h": "libpq",
+    "libxml/xmlversion.h": "libxml2",
+    "openssl/ssl.h": "openssl",
+    "png.h": "libpng",
+    "sqlite3.h": "sqlite",
+    "yaml.h": "yaml",
+    "zlib.h": "zlib",
+}
+
 NOT_FOR_TESTS = re.compile(
     r"(black|build|bump.*|check-manifest|codecov|codespell|coveralls|doc8|flake8.*|isort|ipython|ipdb|jupyter.*|mkdocs.*"
     r"|mypy.*|nox|pep8.*|pip|pip-tools|pre-commit.*|pycodestyle|pydocstyle|pyflakes|pylint|pyright|pytest-(sugar|profiling)"

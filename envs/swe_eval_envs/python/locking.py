@@ -1,7 +1,7 @@
 """From a plan to a lock: the interpreter, the build tools, and then what the built project asks for."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, timedelta
 
 from swe_eval.errors import Ungradable
@@ -9,8 +9,9 @@ from swe_eval.runners.recognise import recognise
 from swe_eval.trees import Changed, Tree
 from swe_eval_envs import conda
 from swe_eval_envs.protocols import Site
-from swe_eval_envs.python import interpreters, packaging_files, recipes
+from swe_eval_envs.python import compiled, interpreters, packaging_files, recipes
 from swe_eval_envs.python.declared import Declared, Metadata
+from swe_eval_envs.python.plan import Plan
 from swe_eval_envs.python.requirements import name_of, parse
 from swe_eval_envs.python.resolve import Resolution
 from swe_eval_envs.python.sources import locked_versions, needs_of
@@ -19,36 +20,16 @@ from swe_eval_envs.recipe import BuildFailed, Lock, Step
 _LIST_INSTALLED = Step(
     name="list the installed packages", script=f"{recipes.UV} pip list --no-cache --format freeze >&3"
 )
-_FIRST_SETUPTOOLS_WITHOUT_DEVELOP = 80
+_FIRST_WITHOUT_DEVELOP = 80
+"""The version of setuptools that lost the `develop` command."""
 _WHEELS_FOLLOW_WITHIN = timedelta(180)
-
-
-@dataclass(frozen=True)
-class Plan:
-    """The choices that a search varies."""
-
-    python: str
-    """A minor version, or a patch release."""
-    day: date
-    why: str
-    of_the_day: bool = False
-    """Whether the interpreter is the patch release of the day, and not the last one."""
-    as_package: bool = True
-    tools: tuple[str, ...] = ()
-    packages: tuple[str, ...] = ()
-    programs: tuple[str, ...] = ()
-    libraries: tuple[str, ...] = ()
-    """Python packages from conda-forge."""
-
-    @property
-    def minor(self) -> int:
-        return int([*self.python.split("."), "0"][1])
 
 
 class Locker:
     def __init__(self, site: Site) -> None:
         self.site = site
         self.tree: Tree = Changed(site.project.tree, site.project.fixed)
+        self.is_compiled = compiled.is_compiled(self.tree)
         self.declared = Declared(
             needs_of(self.tree, site.project.owner), Metadata(), 0, site.workshop.platform
         )
@@ -62,7 +43,7 @@ class Locker:
         self.declared = replace(self.declared, minor=plan.minor)
         lock = self._interpreter(plan, day)
         provided = self._provided(lock) if plan.libraries or site.spec.conda else []
-        lock = self._with_tools(lock, plan, provided)
+        lock = self._with_tools(lock, plan, day, provided)
         self.declared = replace(self.declared, metadata=self._metadata(lock))
         resolution = self._resolution(lock, plan, day, provided)
         packages = resolution.pins()
@@ -76,7 +57,7 @@ class Locker:
             *(f"{name}: left out, because it does not install" for name in resolution.dropped),
         ]
         later = " ".join(sorted({*lock.options["later"].split(), *resolution.later}))
-        return lock.model_copy(
+        lock = lock.model_copy(
             update={
                 "summary": f"Python {python}, {len(packages)} packages as of {day}",
                 "packages": packages,
@@ -84,6 +65,7 @@ class Locker:
                 "reasons": reasons,
             }
         )
+        return self._for_compiling(lock, plan) if "compiled" in lock.options else lock
 
     def _resolution(self, lock: Lock, plan: Plan, day: date, provided: list[str]) -> Resolution:
         declared = self.declared
@@ -93,6 +75,7 @@ class Locker:
         optional += declared.applicable(plan.packages)
         # Tests expect the setuptools that built the project, as a developer's environment has it.
         optional += [pin for pin in lock.tools if name_of(pin) == "setuptools"]
+        optional += [name for name in ("numpy", "scipy") if name in map(name_of, lock.tools)]
         own = declared.applicable(self.site.spec.packages)
         replaced = {*map(name_of, own), *declared.own_name}
         return Resolution(
@@ -116,12 +99,16 @@ class Locker:
     def _interpreter(self, plan: Plan, day: date) -> Lock:
         site = self.site
         specs = [f"python={plan.python}", *plan.programs, *plan.libraries, *site.spec.conda]
-        as_of = day if plan.of_the_day or plan.libraries else None
+        specs += compiled.compilers(day, site.workshop.platform) if plan.compilers else []
+        if plan.of_the_day:
+            # Only the interpreter goes back in time: the compilers and programs may not have been there yet.
+            then = conda.resolve(site.store, specs[:1], site.workshop.platform, day)
+            specs[0] = f"python={conda.version_in(then, 'python')}"
         return Lock(
             language="python",
             summary="",
             platform=site.workshop.platform,
-            conda=conda.resolve(site.store, specs, site.workshop.platform, as_of),
+            conda=conda.resolve(site.store, specs, site.workshop.platform, day if plan.libraries else None),
             options={"tools_date": str(packaging_files.tools_date(self.tree, day))},
         )
 
@@ -129,30 +116,49 @@ class Locker:
         answer = self.site.workshop.ask(self.site.project, recipes.with_packages(lock, []), _LIST_INSTALLED)
         return [line for line in answer.split() if parse(line)]
 
-    def _with_tools(self, lock: Lock, plan: Plan, provided: list[str]) -> Lock:
+    def _with_tools(self, lock: Lock, plan: Plan, day: date, provided: list[str]) -> Lock:
         project = self.site.project
         as_package = plan.as_package and packaging_files.is_package(project.tree)
+        with_setuptools = packaging_files.uses_setuptools(project.tree)
         listed = [*packaging_files.build_tools(project.tree), *packaging_files.build_tools(self.tree)]
+        listed += compiled.implied_tools(self.tree) if self.is_compiled else []
         wanted = self.declared.applicable([*listed, *plan.tools]) if as_package else []
-        day = date.fromisoformat(lock.options["tools_date"])
-        resolution = Resolution(self.site, lock, day, [], wanted, provided)
+        tools_date = lock.options["tools_date"]
+        resolution = Resolution(
+            self.site, lock, day if with_setuptools else date.fromisoformat(tools_date), [], wanted, provided
+        )
+        resolution.later = {"setuptools": tools_date, "wheel": tools_date}
         tools = resolution.pins() if wanted else []
         versions = {name_of(pin): pin.partition("==")[2] for pin in (*tools, *provided)}
-        develops = int(versions.get("setuptools", "0").partition(".")[0]) < _FIRST_SETUPTOOLS_WITHOUT_DEVELOP
-        way = "develop" if develops and packaging_files.uses_setuptools(project.tree) else "editable"
+        if (
+            with_setuptools
+            and int(versions.get("setuptools", "0").partition(".")[0]) < _FIRST_WITHOUT_DEVELOP
+        ):
+            way = "develop"
+        else:
+            way = (
+                "wheel"
+                if self.is_compiled and (plan.borrows_after is not None or not with_setuptools)
+                else "editable"
+            )
         options = {"install": way if as_package else "path", "later": " ".join(resolution.later)}
         if version := packaging_files.version_from_git(project, wanted):
             options["version"] = version
         if as_package and any(re.fullmatch(recipes.PACKAGING_FILES, path) for path in project.fixed):
             options["reinstall"] = "yes"
+        if as_package and self.is_compiled:
+            options["compiled"] = "yes"
         return lock.model_copy(update={"tools": tools, "options": lock.options | options})
 
     def _metadata(self, lock: Lock) -> Metadata:
         """The gold patch's requirements count, so it is applied where it changes the packaging."""
-        project, install = self.site.project, recipes.install_step(lock.options)
-        recipe = recipes.with_packages(lock, lock.tools)
+        project, recipe = self.site.project, recipes.with_packages(lock, lock.tools)
+        if "compiled" in lock.options and (static := packaging_files.static_metadata(self.tree)):
+            return static
+        # Compiling has to wait for the requirements, so such a project is first only asked for them.
+        install = recipes.install_step(lock, "describe" if "compiled" in lock.options else None)
         read = Step(name="read the project's requirements", script=f"cat {recipes.RECORD} >&3")
-        if "reinstall" in lock.options:
+        if lock.options.keys() & {"reinstall", "compiled"}:
             both = install.model_copy(update={"script": f"{install.script}\n{read.script}"})
             answer = self.site.workshop.ask(project, recipe, both, project.fixed)
         else:
@@ -161,3 +167,16 @@ class Locker:
             return Metadata.model_validate_json(answer)
         except ValueError:
             raise BuildFailed("the project's build did not record its requirements") from None
+
+    def _for_compiling(self, lock: Lock, plan: Plan) -> Lock:
+        """Extension modules are built against the packages that they will run with, or else borrowed."""
+        running = {name_of(pin): pin for pin in lock.packages}
+        lock = lock.model_copy(update={"tools": [running.get(name_of(pin), pin) for pin in lock.tools]})
+        if plan.borrows_after is None:
+            return lock
+        (name,) = self.declared.own_name or ["the project"]
+        day = min(self.site.project.checkout.day + plan.borrows_after, date.today())
+        versions = Resolution(self.site, lock, day, [name], wheels_only=[name]).versions()
+        release = next(pin for pin in versions if name_of(pin) == name)
+        notes = [f"the extension modules are borrowed from the wheel of {release}"]
+        return lock.model_copy(update={"options": lock.options | {"borrowed": release}, "notes": notes})

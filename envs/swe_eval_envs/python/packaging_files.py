@@ -5,6 +5,7 @@ from datetime import date
 
 from swe_eval.trees import Tree, text_of
 from swe_eval_envs.project import Project
+from swe_eval_envs.python.declared import Metadata
 from swe_eval_envs.python.requirements import name_of
 from swe_eval_envs.python.sources import ini_of, strings, table, toml_of
 
@@ -25,6 +26,15 @@ def is_package(tree: Tree) -> bool:
 def uses_setuptools(tree: Tree) -> bool:
     backend = table(toml_of(tree, "pyproject.toml"), "build-system").get("build-backend", "setuptools")
     return str(backend).startswith("setuptools")
+
+
+def static_metadata(tree: Tree) -> Metadata | None:
+    """What pyproject.toml declares, unless it leaves the requirements to a build."""
+    project = table(toml_of(tree, "pyproject.toml"), "project")
+    if "name" not in project or "dependencies" in strings(project.get("dynamic")):
+        return None
+    extras = {name: strings(texts) for name, texts in table(project, "optional-dependencies").items()}
+    return Metadata(name=str(project["name"]), requires=strings(project.get("dependencies")), extras=extras)
 
 
 def tools_date(tree: Tree, day: date) -> date:

@@ -1,23 +1,25 @@
-"""The steps that turn a Python lock into an environment."""
+"""The steps that turn a Python lock into an environment.
+
+A lock's options: `install` (a function of scripts/install.py), `tools_date`, `later` (packages that are
+newer than that date), and where they apply `version`, `reinstall`, `compiled` and `borrowed`.
+"""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
 from swe_eval.protocols import JOB_FOLDER
 from swe_eval_envs.conda import version_in
+from swe_eval_envs.python import compiled
 from swe_eval_envs.python.requirements import name_of
-from swe_eval_envs.recipe import PREFIX, Lock, Rebuild, Recipe, Step
+from swe_eval_envs.recipe import CACHE, PREFIX, Lock, Rebuild, Recipe, Refusal, Step
 
 RECORD = f"{PREFIX}/project.json"
 """Where the install step records the project's name and requirements."""
 PACKAGING_FILES = r"setup\.(py|cfg)|pyproject\.toml"
 ANY_DATE = "2200-01-01"
-
 UV = f"UV_NO_CONFIG=1 UV_PYTHON={PREFIX}/bin/python UV_NO_PROGRESS=1 uv"
-# Without a compiler of the lock's own, a build must not find the host's, whose headers no lock names.
-NO_COMPILER = "export CC=${CC:-false} CXX=${CXX:-false}"
 
 _VERSION_VARIABLES = (
     "SETUPTOOLS_SCM_PRETEND_VERSION",
@@ -39,15 +41,29 @@ _COMPILE_STANDARD_LIBRARY = Step(
         "python -c 'import encodings.ascii, encodings.latin_1, encodings.idna, encodings.utf_8_sig'"
     ),
 )
+# Few projects tell setuptools which sources include which. The compiler's cache knows, and skips the rest.
+_TOUCH_WHAT_MAY_INCLUDE = r"""files="find . -regextype posix-extended -type f"
+if [ -n "$($files -mmin -60 -regex '.*\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc)')" ]; then
+  $files -regex '.*\.(c|cc|cpp|cxx)' -exec touch {} +
+fi
+"""
+_METADATA = r".*\.(egg|dist)-info/[^/]+|opt/env/bin/(?!python)[^/]+"
 
 
 def recipe_for(lock: Lock) -> Recipe:
-    install = install_step(lock.options)
-    # Only a task whose own fix changes the packaging pays for installing the project again.
-    metadata = r".*\.(egg|dist)-info/[^/]+|opt/env/bin/(?!python)[^/]+"
-    rebuilds = (
-        [Rebuild(when=PACKAGING_FILES, step=install, keeps=metadata)] if "reinstall" in lock.options else []
-    )
+    install = install_step(lock)
+    offline = install.model_copy(update={"network": False})
+    rebuilds, refusals = [], []
+    if release := lock.options.get("borrowed"):
+        why = f"the patch changes compiled code, and this environment only borrows the binaries of {release}"
+        refusals.append(Refusal(when=compiled.SOURCES, why=why))
+    elif "compiled" in lock.options:
+        step = offline.model_copy(update={"script": _TOUCH_WHAT_MAY_INCLUDE + install.script})
+        rebuilds.append(Rebuild(when=compiled.SOURCES, step=step, keeps=r"testbed/(?!\.?build/).*\.so"))
+    if "reinstall" in lock.options:
+        # Only a task whose own fix changes the packaging pays for installing the project again.
+        step = install_step(lock, "describe") if release else offline
+        rebuilds.append(Rebuild(when=PACKAGING_FILES, step=step, keeps=_METADATA))
     every_package = {name_of(pin): pin for pin in (*lock.tools, *lock.packages)}
     return Recipe(
         conda=lock.conda,
@@ -55,6 +71,7 @@ def recipe_for(lock: Lock) -> Recipe:
         build=[install],
         build_needs=with_packages(lock, lock.tools).dependencies,
         rebuilds=rebuilds,
+        refusals=refusals,
     )
 
 
@@ -62,14 +79,15 @@ def with_packages(lock: Lock, pins: Sequence[str]) -> Recipe:
     """The lock's interpreter with some packages, and no project."""
     python = (version_in(lock.conda, "python") or "").rpartition(".")[0]
     # The date is for the tools that build a source archive. The packages themselves are pinned.
-    install = f"{NO_COMPILER}\n{UV} pip install --no-deps --no-cache --link-mode copy --exclude-newer {lock.options['tools_date']}"
+    options = f"--no-deps --no-cache --link-mode copy --exclude-newer {lock.options['tools_date']}"
+    install = f"{compiler_of(lock)}\n{UV} pip install {options}"
     parts = [
         Step(
             name=f"install {pin}",
             script=f"{install} {_at_any_date([pin])} {shlex.quote(pin)}"
             + _COMPILE_PACKAGES * (name_of(pin) in _ALWAYS_IMPORTED),
             network=True,
-            key=f"PyPI's {pin} for Python {python}",
+            key=f"PyPI's {pin} for Python {python}" + ", compiled here" * _has_compiler(lock),
         )
         for pin in pins
     ]
@@ -84,19 +102,36 @@ def with_packages(lock: Lock, pins: Sequence[str]) -> Recipe:
     return Recipe(conda=lock.conda, dependencies=[_COMPILE_STANDARD_LIBRARY, *([whole] if pins else [])])
 
 
-def install_step(options: Mapping[str, str]) -> Step:
+def install_step(lock: Lock, way: str | None = None) -> Step:
     """Install the project so that it runs from the tree."""
-    version = options.get("version")
-    variables = [
-        "PYTHONDONTWRITEBYTECODE=1",
-        *(f"{name}={shlex.quote(version)}" for name in _VERSION_VARIABLES if version),
+    options = lock.options
+    compiles = "compiled" in options and way is None
+    variables = ["PYTHONDONTWRITEBYTECODE=1"]
+    variables += [
+        f"{name}={shlex.quote(options['version'])}" for name in _VERSION_VARIABLES if "version" in options
     ]
+    variables += [f"SHARED_CYTHON_CACHE={CACHE}/cython"] * compiles
+    arguments = [way] if way else [options["install"], *filter(None, [options.get("borrowed")])]
     return Step(
         name="install the project",
-        script=f"{NO_COMPILER} {' '.join(variables)}\n"
-        f"python {JOB_FOLDER}/install.py {shlex.quote(options['install'])} {RECORD}",
-        files={"install.py": _install_script()},
+        script=f"{compiler_of(lock, cached=compiles)} {' '.join(variables)}\n"
+        f"python {JOB_FOLDER}/install.py {RECORD} {shlex.join(arguments)}",
+        files=_scripts(),
+        # Such builds often download the libraries that they bundle.
+        network=compiles,
+        cache=compiles,
     )
+
+
+def compiler_of(lock: Lock, *, cached: bool = False) -> str:
+    """An `export` of the lock's compiler. Without one, no build may find the host's, which no lock names."""
+    if not _has_compiler(lock):
+        return "export CC=false CXX=false"
+    return f"export {compiled.COMPILER_VARIABLES}" + " CCACHE_DISABLE=1" * (not cached)
+
+
+def _has_compiler(lock: Lock) -> bool:
+    return version_in(lock.conda, "ccache") is not None
 
 
 def _at_any_date(pins: Sequence[str]) -> str:
@@ -104,5 +139,9 @@ def _at_any_date(pins: Sequence[str]) -> str:
 
 
 @cache
-def _install_script() -> str:
-    return (files("swe_eval_envs.python") / "scripts" / "install.py").read_text(encoding="utf-8")
+def _scripts() -> dict[str, str]:
+    folder = files("swe_eval_envs.python") / "scripts"
+    return {
+        name: (folder / name).read_text(encoding="utf-8")
+        for name in ("install.py", "graft.py", "with_setuptools.py")
+    }

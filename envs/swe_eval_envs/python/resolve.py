@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 from swe_eval.protocols import JOB_FOLDER
 from swe_eval_envs.protocols import Site
-from swe_eval_envs.python.recipes import ANY_DATE, NO_COMPILER, UV, with_packages
+from swe_eval_envs.python.recipes import ANY_DATE, UV, compiler_of, with_packages
 from swe_eval_envs.python.requirements import name_of, parse
 from swe_eval_envs.recipe import CACHE, BuildFailed, Lock, Step
 
@@ -44,12 +44,14 @@ class Resolution:
                     raise
         return self._attempt()
 
+    def versions(self) -> list[str]:
+        """Exact versions, with no concession made and nothing installed."""
+        answer = self.site.workshop.ask(self.site.project, with_packages(self.lock, []), self._step())
+        return sorted(line for line in answer.split() if "==" in line and parse(line))
+
     def _attempt(self) -> list[str]:
         site, provided = self.site, set(map(name_of, self.provided))
-        answer = site.workshop.ask(site.project, with_packages(self.lock, []), self._step())
-        pins = sorted(
-            line for line in answer.split() if "==" in line and parse(line) and name_of(line) not in provided
-        )
+        pins = [pin for pin in self.versions() if name_of(pin) not in provided]
         lock = self.lock.model_copy(update={"options": self.lock.options | {"later": " ".join(self.later)}})
         site.workshop.build(site.project, with_packages(lock, pins))
         return pins
@@ -70,7 +72,7 @@ class Resolution:
         ]
         return Step(
             name="resolve the requirements",
-            script=f"{NO_COMPILER}\ncd {JOB_FOLDER}\n{UV} pip compile wanted.txt {' '.join(options)} >&3",
+            script=f"{compiler_of(self.lock)}\ncd {JOB_FOLDER}\n{UV} pip compile wanted.txt {' '.join(options)} >&3",
             files={name: "".join(f"{line}\n" for line in lines) for name, lines in lists.items()},
             network=True,
             cache=True,
