@@ -11,8 +11,8 @@ from swe_eval.git.repository import Repository
 from swe_eval.records import digest
 from swe_eval.store import Store
 
-_ON_GITHUB = re.compile(r"\w[\w.-]*/[\w.-]+")
-_URL = re.compile(r"(https?|ssh|git|file)://.+|[\w.-]+@[\w.-]+:.+")
+ON_GITHUB = re.compile(r"\w[\w.-]*/[\w.-]+")
+URL = re.compile(r"(https?|ssh|git|file)://.+|[\w.-]+@[\w.-]+:.+")
 
 
 def folder_for(repo: str) -> str:
@@ -44,9 +44,9 @@ class Clones:
         for clone in self._local(repo):
             if commit := clone.resolve(revision):
                 return clone, commit
-        if _ON_GITHUB.fullmatch(repo) and not Path(repo).is_dir():
+        if ON_GITHUB.fullmatch(repo) and not Path(repo).is_dir():
             return self._fetch(repo, f"https://github.com/{repo}.git", revision)
-        if _URL.fullmatch(repo):
+        if URL.fullmatch(repo):
             return self._fetch(repo, repo, revision)
         if any(self._local(repo)):
             raise PassingFault(f"The clone of {repo} has no commit {revision}. Fetch it there.")

@@ -1,0 +1,134 @@
+"""Building and checking environments: a repository's at one commit, or those of some tasks."""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from swe_eval.data.tasks import Task
+from swe_eval.errors import InputError, PassingFault, Ungradable
+from swe_eval.git.clones import Clones
+from swe_eval.git.command import without_credentials
+from swe_eval.grading.evaluator import Evaluator, Settings
+from swe_eval.parallel import default_workers, run_all
+from swe_eval.protocols import Environment, EnvironmentInfo
+from swe_eval.records import Model, Record, digest, printable
+from swe_eval.runs.evaluation import _mixed as mixed
+from swe_eval_envs.commands.whole_suite import Suite, SuiteCheck
+from swe_eval_envs.environment import LockedEnvironment
+from swe_eval_envs.recipe import Lock
+
+
+class Build(Model):
+    """What came of building one environment."""
+
+    task: Task = Field(exclude=True, repr=False)
+    instance_id: str | None = None
+    repo: str
+    commit: str
+    outcome: Literal["ready", "failed", "error"]
+    """`failed` if no candidate passed its check; `error` for a passing fault, which a rerun tries again."""
+    cause: str = ""
+    log: str | None = None
+    """Names the failure's output in the store."""
+    environment: EnvironmentInfo | None = None
+    """After a failure, the candidate that came closest."""
+    lock: Lock | None = None
+    tests: Suite | None = None
+    """For a repository, the run of its whole suite."""
+    suite_runs: int = 0
+    """How many times this call ran that suite."""
+    seconds: float = 0
+
+
+class SuiteChoice(Record):
+    """The environment in which a repository's suite passed."""
+
+    recipe: JsonValue
+    environment: str
+    suite: Suite
+
+
+def repository_task(repo: str, revision: str, settings: Settings) -> Task:
+    """A task with nothing to fix and no test listed, which stands for a repository at one commit."""
+    if (path := Path(repo).expanduser()).is_dir():
+        repo = str(path.resolve())
+    try:
+        commit = Clones(settings.store, settings.repos).find(repo, revision)[1]
+    except Ungradable as error:
+        raise InputError(f"{error}.") from None
+    row = {"instance_id": commit[:12], "repo": repo, "base_commit": commit, "patch": "", "test_patch": ""}
+    return Task.model_validate(row | {"FAIL_TO_PASS": [], "PASS_TO_PASS": []})
+
+
+def build_repository(repo: str, commit: str = "HEAD", settings: Settings | None = None) -> Build:
+    """Find an environment in which a repository's own tests pass. `repo` is owner/name, a URL or a path."""
+    settings = settings or Settings()
+    started, store = time.monotonic(), settings.store
+    task, backend = repository_task(repo, commit, settings), Evaluator(settings).backend
+    key = digest(task.digest, backend.key(task), settings.limits, settings.allow_network)
+    check = SuiteCheck(task, settings)
+    try:
+        known = store.load("suites", key, SuiteChoice) if settings.cache else None
+        environment = backend.open(task, known.recipe) if known else None
+        if not (known and environment and environment.info.key == known.environment):
+            environment = backend.search(task, check)
+            suite = check.tested[environment.info.key].suite
+            known = SuiteChoice(recipe=environment.recipe, environment=environment.info.key, suite=suite)
+            store.save("suites", key, known)
+        build = _described(task, environment, outcome="ready", tests=known.suite)
+    except Ungradable as error:
+        best = min(check.tested.values(), key=lambda each: each.trial.shortfall, default=None)
+        build = _described(
+            task, best and best.environment, tests=best and best.suite, **_fault(error, settings)
+        )
+    return _timed(build, started, suite_runs=len(check.tested))
+
+
+def build_tasks(
+    tasks: Sequence[Task],
+    settings: Settings | None = None,
+    *,
+    workers: int | None = None,
+    on_build: Callable[[Build], None] = lambda build: None,
+) -> list[Build]:
+    """Prove each task's environment by its controls. Grading those tasks then needs no network."""
+    evaluator = Evaluator(settings or Settings())
+
+    def prove(task: Task) -> Build:
+        started = time.monotonic()
+        try:
+            build = _described(task, evaluator.bench(task, retry=True)[0].environment, outcome="ready")
+        except (Ungradable, PassingFault, OSError) as error:
+            build = _described(task, None, **_fault(error, evaluator.settings))
+        return _timed(build, started, instance_id=task.instance_id)
+
+    builds = {}
+    for task, build in run_all(prove, mixed(tasks), workers or default_workers()):
+        builds[task.instance_id] = build
+        on_build(build)
+    return [builds[task.instance_id] for task in tasks]
+
+
+def _described(task: Task, environment: Environment | None, **fields: object) -> Build:
+    known = {
+        "task": task,
+        "repo": without_credentials(task.repo),
+        "commit": task.base_commit,
+        "environment": environment and environment.info,
+        "lock": environment.lock if isinstance(environment, LockedEnvironment) else None,
+    }
+    return Build.model_validate(known | fields)
+
+
+def _fault(error: Exception, settings: Settings) -> dict[str, str | None]:
+    if not isinstance(error, Ungradable):
+        return {"outcome": "error", "cause": printable(str(error))}
+    log = settings.store.keep(error.log) if error.log else None
+    return {"outcome": "failed", "cause": printable(str(error)), "log": log}
+
+
+def _timed(build: Build, started: float, **fields: object) -> Build:
+    return build.model_copy(update={"seconds": round(time.monotonic() - started, 2), **fields})

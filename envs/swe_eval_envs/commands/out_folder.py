@@ -1,0 +1,111 @@
+"""Writing specs, locks and Dockerfiles to a folder that `--envs` reads back."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from swe_eval.errors import InputError, Ungradable
+from swe_eval.git.clones import Clones, child_named, folder_for
+from swe_eval.grading.evaluator import Settings
+from swe_eval.store import write_atomically
+from swe_eval_envs.commands.advice import template
+from swe_eval_envs.commands.building import Build
+from swe_eval_envs.layers.layer import Layers
+from swe_eval_envs.project import Project
+from swe_eval_envs.recipe import Lock
+from swe_eval_envs.spec import LOCK_FILE, SPEC_FILE, WRITTEN_FILE, LockFile, Overrides, Written, fingerprint
+
+
+@dataclass
+class Saved:
+    written: list[Path] = field(default_factory=list)
+    kept: list[Path] = field(default_factory=list)
+    """Files that the user has edited, and that were left as they are."""
+
+
+def make_folder(out: Path) -> None:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"--out: cannot make the folder {out}: {error.strerror}.") from None
+
+
+def save_builds(builds: Sequence[Build], out: Path, settings: Settings | None = None) -> Saved:
+    """Write each repository's spec, and a lock and a Dockerfile for each commit that is ready."""
+    make_folder(out)
+    by_repo = defaultdict(list)
+    for build in builds:
+        if build.outcome != "error":
+            by_repo[build.task.repo].append(build)
+    saved = Saved()
+    for repo, own in by_repo.items():
+        _RepositoryFolder(repo, out, settings or Settings(), saved).save(own)
+    return saved
+
+
+class _RepositoryFolder:
+    def __init__(self, repo: str, out: Path, settings: Settings, saved: Saved) -> None:
+        self.settings, self.saved = settings, saved
+        self.folder = child_named(out, repo) or out / folder_for(repo)
+        self.given = Overrides(child_named(settings.envs, repo))
+        self.layers, self.clones = Layers(settings.store), Clones(settings.store, settings.repos)
+
+    def save(self, builds: Sequence[Build]) -> None:
+        projects: dict[str, Project] = {}
+        locks: dict[str, list[Lock]] = defaultdict(list)
+        for build in builds:
+            try:
+                project = Project.load(build.task, self.clones, self.layers)
+            except Ungradable:
+                continue
+            projects[project.checkout.commit] = project
+            if build.lock and build.outcome == "ready":
+                locks[project.checkout.commit].append(build.lock)
+        self._save_specs(list(projects.values()), builds[0].lock)
+        for commit, own in locks.items():
+            if any(_versions(lock) != _versions(own[0]) for lock in own):
+                self.settings.notify(f"No lock is written for {commit[:12]}: its tasks need different ones.")
+            else:
+                self._save_lock(projects[commit], own[0], alone=len(projects) == 1)
+
+    def _save_specs(self, projects: Sequence[Project], example: Lock | None) -> None:
+        """The user's own specs go along with their locks. Where there is none, a start for one."""
+        for place in dict.fromkeys(self.given.place(project.checkout) for project in projects):
+            if place and self.given.folder and (place / SPEC_FILE).exists():
+                target = self.folder / place.relative_to(self.given.folder)
+                if target.resolve() != place.resolve():
+                    self._write(target, {SPEC_FILE: (place / SPEC_FILE).read_bytes()})
+        if not (self.folder / SPEC_FILE).exists() or not self.given.folder:
+            self._write(self.folder, {SPEC_FILE: template(example).encode()})
+
+    def _save_lock(self, project: Project, lock: Lock, *, alone: bool) -> None:
+        checkout, spec = project.checkout, self.given.spec(project.checkout)
+        place = self._present.lock_place(checkout)
+        if place is None:
+            top_is_free = alone and not (self.folder / LOCK_FILE).exists()
+            place = self.folder if top_is_free else self.folder / checkout.commit[:12]
+        file = LockFile(**lock.model_dump(), commits=[checkout.commit], spec=spec.choices)
+        self._write(place, {LOCK_FILE: f"{file.model_dump_json(indent=2)}\n".encode()})
+
+    @cached_property
+    def _present(self) -> Overrides:
+        return Overrides(self.folder)
+
+    def _write(self, place: Path, files: Mapping[str, bytes]) -> None:
+        before = Written.of(place)
+        prints = dict(before.files)
+        for name, content in files.items():
+            path = place / name
+            if before.is_edited(place, name) and fingerprint(path.read_bytes()) != fingerprint(content):
+                self.saved.kept.append(path)
+            else:
+                write_atomically(path, content)
+                prints[name] = fingerprint(content)
+                self.saved.written.append(path)
+        write_atomically(place / WRITTEN_FILE, Written(files=prints).model_dump_json(indent=2).encode())
+
+
+def _versions(lock: Lock) -> Lock:
+    return lock.model_copy(update={"reasons": []})
