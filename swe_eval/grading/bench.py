@@ -88,31 +88,37 @@ class Bench:
         )
 
     def run(self, changes: Changes, *, alone: bool = False, control: bool = False) -> Observation:
-        """Run the tests. A run that a busy machine may have spoiled is tried once more, alone."""
         word = secrets.token_hex(8)
         files = {
             **self.runner.probe_files(),
             "plan.json": json.dumps({**self.command.plan, "word": word}).encode(),
         }
         job = replace(self.job(self.command.probed, changes), files=files, warms=control)
-        with _machine.enter(alone=alone):
-            completed = self.environment.run(job)
-        if not alone and (
-            completed.stopped == "timeout" or (not completed.stopped and completed.exit_code in _KILLED)
-        ):
-            return self.run(changes, alone=True, control=control)
+        completed = run_job(self.environment, job, alone=alone)
         return Observation(completed, read_channel(completed.channel, word))
 
     def why_stopped(self, completed: Completed) -> str:
-        return {
-            "timeout": f"the tests ran for more than {self.limits.timeout_sec:g} s",
-            "out_of_memory": f"the tests used more than {self.limits.memory_mb} MiB of memory",
-            "too_many_processes": f"the tests started more than {self.limits.processes} processes and threads",
-            "too_much_written": f"the tests wrote more than {self.limits.written_mb} MiB of files",
-            "too_much_output": f"the tests printed more than {self.limits.output_mb} MiB",
-            "build_failed": f"the project does not build: {last_error(completed.output)}",
-            None: "",
-        }[completed.stopped]
+        return why_stopped(completed, self.limits)
+
+
+def run_job(environment: Environment, job: Job, *, alone: bool = False) -> Completed:
+    """A run that a busy machine may have spoiled is tried once more, alone."""
+    with _machine.enter(alone=alone):
+        completed = environment.run(job)
+    spoiled = completed.stopped == "timeout" or (not completed.stopped and completed.exit_code in _KILLED)
+    return run_job(environment, job, alone=True) if spoiled and not alone else completed
+
+
+def why_stopped(completed: Completed, limits: Limits) -> str:
+    return {
+        "timeout": f"the tests ran for more than {limits.timeout_sec:g} s",
+        "out_of_memory": f"the tests used more than {limits.memory_mb} MiB of memory",
+        "too_many_processes": f"the tests started more than {limits.processes} processes and threads",
+        "too_much_written": f"the tests wrote more than {limits.written_mb} MiB of files",
+        "too_much_output": f"the tests printed more than {limits.output_mb} MiB",
+        "build_failed": f"the project does not build: {last_error(completed.output)}",
+        None: "",
+    }[completed.stopped]
 
 
 def last_error(output: bytes) -> str:

@@ -13,7 +13,7 @@ from swe_eval.trees import Tree
 _TEST_FILE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test|tests)\.py")
 _NODE_ID = re.compile(r"[^:\s]+\.(py|rst|txt|md|ya?ml|test|ipynb)::")
 _PROGRESS = re.compile(r"\[\s*\d+%\]|\[")
-_ENUM_VALUES = {"MouseButton.LEFT": "1", "MouseButton.RIGHT": "3"}
+ENUM_VALUES = {"MouseButton.LEFT": "1", "MouseButton.RIGHT": "3"}
 
 
 class PytestRunner:
@@ -45,11 +45,11 @@ class PytestRunner:
         if "[" not in name and " " not in name:
             return ()
         numbered = name
-        for constant, value in _ENUM_VALUES.items():
+        for constant, value in ENUM_VALUES.items():
             numbered = numbered.replace(constant, value)
         # Log parsers split a line into words, and most keep only the first.
         words = name.split()
-        return [words[0], " ".join(words), numbered.split()[0], _last_part_of_path(words[0])]
+        return [words[0], " ".join(words), numbered.split()[0], last_part_of_path(words[0])]
 
     def loosen(self, name: str) -> str:
         test, bracket, parameters = name.replace("::()::", "::").partition("[")
@@ -68,7 +68,7 @@ class PytestRunner:
         return listed.partition("::")[0] not in tree.paths and printed is not None
 
 
-def _last_part_of_path(name: str) -> str:
+def last_part_of_path(name: str) -> str:
     """One parser shortens a parameter that is an absolute path to `/<its last part>`."""
     test, _, parameter = name.partition("[")
     if "]" not in parameter:
