@@ -6,7 +6,7 @@ import tempfile
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -16,6 +16,8 @@ from pydantic import BaseModel
 from swe_eval.parallel import check_cancelled
 
 M = TypeVar("M", bound=BaseModel)
+
+GATE = "gate"
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -85,18 +87,33 @@ class Store:
             return None
 
     @contextmanager
+    def gate(self) -> Iterator[None]:
+        """`gc` holds this while it works, and other work passes through it before it relies on the cache."""
+        with self._file_lock(GATE):
+            yield
+
+    @contextmanager
     def lock(self, key: str) -> Iterator[None]:
         """Hold `key` against other threads and commands. The holder's death releases it."""
-        from filelock import FileLock
-
-        (self.cache / "locks").mkdir(parents=True, exist_ok=True)
-        with FileLock(self.cache / "locks" / key).acquire(poll_interval=0.02):
-            check_cancelled()
+        with self._file_lock(key):
+            with self.gate():
+                check_cancelled()
             yield
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A temporary folder on the cache's file system, so that its files can be renamed into place."""
-        (self.cache / "scratch").mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self.cache / "scratch") as folder:
-            yield Path(folder)
+        parent, name = self.cache / "scratch", uuid.uuid4().hex
+        parent.mkdir(parents=True, exist_ok=True)
+        try:
+            # The lock tells `gc` that the folder's owner lives.
+            with self.lock(name), tempfile.TemporaryDirectory(prefix=f"{name}-", dir=parent) as folder:
+                yield Path(folder)
+        finally:
+            (self.cache / "locks" / name).unlink(missing_ok=True)
+
+    def _file_lock(self, key: str) -> AbstractContextManager[object]:
+        from filelock import FileLock
+
+        (self.cache / "locks").mkdir(parents=True, exist_ok=True)
+        return FileLock(self.cache / "locks" / key).acquire(poll_interval=0.02)

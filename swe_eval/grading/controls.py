@@ -9,7 +9,7 @@ from swe_eval.grading.verdict import Shortfall
 from swe_eval.protocols import TestCommand, TestResult, Trial
 from swe_eval.records import Record
 
-_NO_NETWORK = re.compile(
+NO_NETWORK = re.compile(
     "Temporary failure in name resolution|Name or service not known|Network is unreachable"
     "|getaddrinfo (failed|ENOTFOUND|EAI_AGAIN)"
 )
@@ -120,7 +120,7 @@ def _failed_trial(bench: Bench, gold: Observation, failing: dict[str, list[TestR
         how = "absent" if gold.seen.results else f"absent: {last_error(log)}"
     cause = f"with the gold patch, {len(failing)} of {len(bench.task.listed)} listed tests do not hold; {name} ({how})"
     offline = [
-        name for name, members in failing.items() if any(_NO_NETWORK.search(each.detail) for each in members)
+        name for name, members in failing.items() if any(NO_NETWORK.search(each.detail) for each in members)
     ]
     if offline and not bench.network:
         cause = f"{len(offline)} listed tests need the network, which {NETWORK_HINT} gives them; first: {offline[0]}"

@@ -65,6 +65,8 @@ class Choice(Record):
     """The environment that last passed a task's controls. It is tried first, whatever the limits."""
 
     recipe: JsonValue
+    use: str = ""
+    """The `warm_key` of its jobs, by which `gc` knows what to keep."""
 
 
 class Evaluator:
@@ -173,9 +175,10 @@ class Evaluator:
             environment = self._chosen(task)
             if environment is None or check(environment, False).fault:
                 environment = self.backend.search(task, check)
-                self.store.save("choices", self._choice_key(task), Choice(recipe=environment.recipe))
         except Ungradable as error:
             return Proof(cause=printable(str(error)), log=self._keep(error.log)), None
+        choice = Choice(recipe=environment.recipe, use=digest(task.digest, environment.info.key))
+        self.store.save("choices", self._choice_key(task), choice)
         controls, gold = passed[environment.info.key]
         return Proof(environment=environment.info, controls=controls), gold
 
