@@ -4,6 +4,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+# uv compiles nothing as it installs, so under this variable every command would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+# As pip does, trust the certificates that a company's proxy has put on the machine.
+export UV_SYSTEM_CERTS ?= 1
+
 .PHONY: demo test lint install
 
 demo: $(VENV)/.product

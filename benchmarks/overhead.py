@@ -9,6 +9,7 @@ ids up to each size. Options after `--` go to `swe-eval evaluate`.
 import argparse
 import itertools
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -82,6 +83,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--uncached", action="store_true", help="also run every test, at each size")
     flags = parser.parse_args(own)
+    # An installed package has its bytecode. The first run writes it for a checkout.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     tasks = Selection(ids=flags.instance).apply(load_dataset(flags.dataset), Store.default())
 
     with tempfile.TemporaryDirectory() as name:

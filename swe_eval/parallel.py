@@ -5,7 +5,7 @@ Workers are threads: they spend their time waiting for sandboxes and downloads.
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -34,8 +34,12 @@ def default_workers() -> int:
 
 def run_all(
     work: Callable[[Item], Result], items: Iterable[Item], workers: int
-) -> Iterator[tuple[Item, Result]]:
-    """Each item with its result, in the order of finishing. An exception cancels the other work."""
+) -> Generator[tuple[Item, Result], None, None]:
+    """Each item with its result, in the order of finishing. An exception cancels the other work.
+
+    So does closing the generator. A loop that may itself be interrupted needs `contextlib.closing`,
+    because a traceback keeps the generator alive, and the program could not exit before its workers.
+    """
     stop = threading.Event()
     signals = (*_stop_signals.get(), stop)
     waiting = iter(items)

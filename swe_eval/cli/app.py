@@ -19,7 +19,7 @@ _OWN_COMMANDS = {name: f"swe_eval.cli.{name}:{name}" for name in ("demo", "evalu
 _INTERRUPTED = 128 + signal.SIGINT
 
 
-def _show_version(wanted: bool) -> None:
+def _show_version(wanted: bool | None) -> None:
     if wanted:
         from importlib.metadata import version
 
@@ -27,8 +27,9 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
+# With a default of False, typer would import pydantic to check it, before every `--help`.
 def _root(
-    version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
+    version: bool | None = typer.Option(None, "--version", callback=_show_version, help="Show the version."),
 ) -> None:
     """Grade patches against a repository's tests, without Docker or root.
 

@@ -5,6 +5,7 @@ import time
 import traceback
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -91,11 +92,12 @@ def make_run(
     progress = Progress(sum(entry.has_patch for entry in entries))
     on_progress(progress)
     graded = run_all(lambda entry: _settle(entry, evaluator, files), entries, workers or default_workers())
-    for entry, (result, took_sec) in graded:
-        results.append(result)
-        if entry.has_patch:
-            progress.add(result.verdict, took_sec)
-            on_progress(progress)
+    with closing(graded):
+        for entry, (result, took_sec) in graded:
+            results.append(result)
+            if entry.has_patch:
+                progress.add(result.verdict, took_sec)
+                on_progress(progress)
 
     results.sort(key=lambda result: (result.model, result.attempt, result.instance_id))
     run = Run(id=run_id, finished=datetime.now(UTC), data=data, conditions=conditions, results=results)

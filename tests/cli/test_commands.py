@@ -37,6 +37,7 @@ def test_every_help_has_an_example(capsys):
 
 def test_help_and_cached_runs_import_nothing_heavy(folder):
     assert imported_by("--help", cwd=folder) & HEAVY == set()
+    assert imported_by("evaluate", "--help", cwd=folder) & HEAVY == set()
     swe_eval("evaluate", "tasks.jsonl", "-p", "gold", cwd=folder)
     assert imported_by("evaluate", "tasks.jsonl", "-p", "gold", cwd=folder) & HEAVY == {"pydantic", "rich"}
 
