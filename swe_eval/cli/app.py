@@ -16,10 +16,11 @@ from swe_eval.cli.terminal import notice
 from swe_eval.errors import InputError, SweEvalError
 
 _OWN_COMMANDS = {name: f"swe_eval.cli.{name}:{name}" for name in ("demo", "evaluate", "shell", "runs")}
+_CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
 _INTERRUPTED = 128 + signal.SIGINT
 
 
-def _show_version(wanted: bool | None) -> None:
+def _show_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
 
@@ -27,9 +28,8 @@ def _show_version(wanted: bool | None) -> None:
         raise typer.Exit
 
 
-# With a default of False, typer would import pydantic to check it, before every `--help`.
 def _root(
-    version: bool | None = typer.Option(None, "--version", callback=_show_version, help="Show the version."),
+    version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
 ) -> None:
     """Grade patches against a repository's tests, without Docker or root.
 
@@ -41,33 +41,45 @@ def _root(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    guarded(lambda: _dispatch(list(sys.argv[1:] if arguments is None else arguments)))
+
+
+def _dispatch(arguments: list[str]) -> None:
+    """Run the named command with no other loaded. Without one, the root lists them all."""
+    wanted = arguments[0] if arguments else ""
+    known = _OWN_COMMANDS if wanted in _OWN_COMMANDS else _OWN_COMMANDS | plugins.offered("commands")
     # Rich's help and tracebacks would double the time that `--help` takes.
     app = typer.Typer(
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         add_completion=False,
-        no_args_is_help=True,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+        context_settings=_CONTEXT,
     )
-    app.callback()(_root)
-    for name, path in _commands(arguments[0] if arguments else "").items():
-        try:
-            command = plugins.load("commands", path)
-        except InputError as error:
-            notice(f"The command '{name}' is not available. {error}")
-            continue
+    if wanted in known:
+        command = plugins.load("commands", known[wanted])
         if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
+            app.add_typer(command)
         else:
-            app.command(name)(flattened(command))
-    guarded(lambda: app(arguments, prog_name="swe-eval"))
+            app.command(context_settings=_CONTEXT)(flattened(command))
+        app(arguments[1:], prog_name=f"swe-eval {wanted}")
+    else:
+        app.callback(no_args_is_help=True)(_root)
+        for name, path in known.items():
+            app.command(name, help=_description(path))(_listed_only)
+        app(arguments, prog_name="swe-eval")
 
 
-def _commands(wanted: str) -> dict[str, str]:
-    """The import path of the wanted command; of every command, if there is none of that name."""
-    known = _OWN_COMMANDS if wanted in _OWN_COMMANDS else _OWN_COMMANDS | plugins.offered("commands")
-    return {wanted: known[wanted]} if wanted in known else known
+def _description(path: str) -> str | None:
+    try:
+        command = plugins.load("commands", path)
+    except InputError:
+        return "Not available; run it to see why."
+    return command.info.help if isinstance(command, typer.Typer) else inspect.getdoc(command)
+
+
+def _listed_only() -> None:
+    """Stands for a command in the root's list, where reading its options would only cost time."""
+    raise InputError("The command's name must come first.")
 
 
 def flattened(command: Callable[..., None]) -> Callable[..., None]:

@@ -10,7 +10,7 @@ from swe_eval.cli.terminal import say, say_json, say_table
 
 def runs(
     run: Annotated[
-        str | None, Argument(metavar="[RUN]", help="Show every version of this run id or report's run.")
+        str | None, Argument(metavar="RUN", help="Show every version of this run id or report's run.")
     ] = None,
     as_json: Json = False,
 ) -> None:

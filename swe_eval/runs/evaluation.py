@@ -122,16 +122,16 @@ def _entries(
         patches.setdefault((each.model_name_or_path, each.attempt), {})[each.instance_id] = each.model_patch
     entries: list[_Entry] = []
     attempts: dict[str, list[int | None]] = {}
-    mixed = _mixed(tasks)
+    in_order = mixed(tasks)
     for model, attempt in sorted(patches):
         attempts.setdefault(model, []).append(attempt)
         entries += (
-            _Entry(task, model, attempt, patches[model, attempt].get(task.instance_id)) for task in mixed
+            _Entry(task, model, attempt, patches[model, attempt].get(task.instance_id)) for task in in_order
         )
     return entries, attempts
 
 
-def _mixed(tasks: Sequence[Task]) -> list[Task]:
+def mixed(tasks: Sequence[Task]) -> list[Task]:
     """Each repository spread over the run: workers seldom wait for one build, and the pace is even."""
     sizes, seen = Counter(task.repo for task in tasks), Counter[str]()
     places = {}

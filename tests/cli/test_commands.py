@@ -46,15 +46,18 @@ def test_a_plugin_adds_a_command_and_a_broken_one_spoils_nothing(tmp_path):
     (tmp_path / "extra-1.dist-info").mkdir()
     (tmp_path / "extra-1.dist-info/METADATA").write_text("Name: extra\nVersion: 1\n")
     (tmp_path / "extra-1.dist-info/entry_points.txt").write_text(
-        "[swe_eval.commands]\npeek = extra:peek\nlost = nowhere:lost\n"
+        "[swe_eval.commands]\npeek = extra:peek\nlost = nowhere:lost\npair = extra:pair\n"
     )
     (tmp_path / "extra.py").write_text(
         "from swe_eval.cli.options import Narrow\ndef peek(narrow: Narrow): print(narrow.limit)\n"
+        "import typer\npair = typer.Typer()\npair.command('left')(lambda: print('left'))\n"
     )
     assert swe_eval("peek", "--limit", 7, cwd=tmp_path).stdout == "7\n"
     listing = swe_eval("--help", cwd=tmp_path)
     assert "peek" in listing.stdout
-    assert "'lost' is not available" in listing.stderr
+    assert re.search("lost +Not available", listing.stdout)
+    assert "No module named 'nowhere'" in swe_eval("lost", cwd=tmp_path, status=2).stderr
+    assert swe_eval("pair", "left", cwd=tmp_path).stdout == "left\n"
 
 
 def test_the_summary_names_each_failure_and_shows_its_words_as_text(simple, folder):

@@ -15,7 +15,7 @@ from swe_eval.grading.evaluator import Evaluator, Settings
 from swe_eval.parallel import default_workers, run_all
 from swe_eval.protocols import Environment, EnvironmentInfo
 from swe_eval.records import Model, Record, digest, printable
-from swe_eval.runs.evaluation import _mixed as mixed
+from swe_eval.runs.evaluation import mixed
 from swe_eval_envs.commands.whole_suite import Suite, SuiteCheck
 from swe_eval_envs.environment import LockedEnvironment
 from swe_eval_envs.recipe import Lock
