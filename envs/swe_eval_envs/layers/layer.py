@@ -2,16 +2,17 @@
 
 import json
 import os
+import uuid
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from swe_eval.errors import PassingFault
 from swe_eval.records import digest
 from swe_eval.store import Store
 from swe_eval.trees import File, folders_of
-from swe_eval_envs.layers.pool import Entry, Manifest, Pool, hand_over
+from swe_eval_envs.layers.pool import DamagedCache, Entry, Manifest, Pool, hand_over
 
 
 class Layers:
@@ -22,6 +23,8 @@ class Layers:
         self.root = store.cache / "envs"
         """The only part of the store from which sandboxes mount anything."""
         self.pool = Pool(store.cache / "pool")
+        self.sound_at: dict[str, float] = {}
+        """When each layer's folder was last seen to be undamaged, by the monotonic clock."""
 
     def add(self, manifest: Manifest) -> "Layer":
         content = json.dumps(manifest, sort_keys=True, separators=(",", ":")).encode()
@@ -70,39 +73,60 @@ class Layer:
     @cached_property
     def manifest(self) -> Manifest:
         if self._stored is None:
-            raise PassingFault("a part of the environment left the cache while it was in use")
+            raise DamagedCache("a part of the environment left the cache while it was in use")
         return {path: Entry(*entry) for path, entry in json.loads(self._stored).items()}
 
     def is_whole(self) -> bool:
         if self._stored is None:
             return False
-        return self._folder.exists() or all(map(self.layers.pool.has, self.manifest.values()))
+        return self.place.exists() or all(map(self.layers.pool.has, self.manifest.values()))
 
     @property
-    def _folder(self) -> Path:
+    def place(self) -> Path:
+        """Where its folder is, or would be."""
         return self.layers.root / "layers" / self.name
 
     def folder(self) -> Path:
         """The layer on disk. It appears whole or not at all, and never changes."""
-        if not self._folder.exists():
+        if not self.place.exists():
             with self.layers.store.lock(self.name), self.layers.store.scratch() as scratch:
-                if not self._folder.exists():
+                if not self.place.exists():
                     self._lay_out(f"{scratch}/layer")
                     self.layers.shared_folder("layers")
-                    os.rename(f"{scratch}/layer", self._folder)
-        return self._folder
+                    os.rename(f"{scratch}/layer", self.place)
+        return self.place
 
-    def _lay_out(self, root: str) -> None:
+    def discard(self) -> None:
+        """Give up its folder and its damaged files. It is then laid out again if it can be, or else made again."""
+        self.layers.sound_at.pop(self.name, None)
+        for entry in set(self.files.values()):
+            self.layers.pool.mend(entry)
+        # Moved and not removed, because other sandboxes may still stand on it.
+        scratch = self.layers.store.cache / "scratch"
+        scratch.mkdir(exist_ok=True)
+        with suppress(FileNotFoundError):
+            os.rename(self.place, scratch / f"damaged-{uuid.uuid4().hex}")
+        (self.layers.store.cache / "seals" / self.name).unlink(missing_ok=True)
+
+    @cached_property
+    def files(self) -> Manifest:
+        """The entries that its folder has as files or links."""
+        return {path: entry for path, entry in self.manifest.items() if path not in self._folders}
+
+    @cached_property
+    def _folders(self) -> set[str]:
         folders = {path for path, entry in self.manifest.items() if entry.kind == "folder"}
         for parent in {path.rpartition("/")[0] for path in self.manifest}:
             folders.update((parent, *folders_of(parent)))
-        for folder in sorted({"", *folders}):
+        return folders
+
+    def _lay_out(self, root: str) -> None:
+        for folder in sorted({"", *self._folders}):
             os.mkdir(f"{root}/{folder}")
             hand_over(f"{root}/{folder}", 0o755)
         # With every folder made first, no path can lead through a link that untrusted output supplied.
-        for path, entry in self.manifest.items():
-            if path not in folders:
-                self.layers.pool.place(entry, f"{root}/{path}")
+        for path, entry in self.files.items():
+            self.layers.pool.place(entry, f"{root}/{path}")
 
 
 @dataclass(frozen=True)
@@ -129,4 +153,8 @@ class LayerTree:
         entry = self._entries.get(path)
         if entry is None or entry.kind == "folder":
             return None
-        return File(self.layer.layers.pool.read(entry), entry.kind)
+        try:
+            return File(self.layer.layers.pool.read(entry), entry.kind)
+        except DamagedCache:
+            self.layer.discard()
+            raise

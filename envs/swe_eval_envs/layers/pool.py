@@ -4,16 +4,25 @@ import hashlib
 import os
 import shutil
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from swe_eval.errors import PassingFault
 from swe_eval.trees import File, Kind
 
 PINNED_TIME = 1_577_836_800
 """The modification time of every stored file. One time for all lets equal files share an inode."""
 GUEST_ID = 61234
 """The host user and group that a sandbox runs as, when swe-eval itself runs as root."""
+EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+
+
+class DamagedCache(PassingFault):
+    """Something stored was damaged and has been discarded, so the same work can be tried again at once."""
+
+    mended = True
 
 
 class Entry(NamedTuple):
@@ -49,11 +58,30 @@ class Pool:
         return f"{self.folder}/{entry.blob[:2]}/{entry.blob[2:]}{'x' * (entry.kind == 'executable')}"
 
     def has(self, entry: Entry) -> bool:
-        return entry.kind == "folder" or os.path.exists(self.path(entry))
+        """A file that was written to, or that a power cut left empty, does not count."""
+        try:
+            facts = entry.kind == "folder" or os.stat(self.path(entry))
+        except OSError:
+            return False
+        return facts is True or (
+            facts.st_mtime == PINNED_TIME and (facts.st_size > 0 or entry.blob == EMPTY_BLOB)
+        )
 
     def read(self, entry: Entry) -> bytes:
-        with open(self.path(entry), "rb") as file:
-            return file.read()
+        """Raises `DamagedCache`, and removes the file, unless its content is what its name says."""
+        path = Path(self.path(entry))
+        with suppress(FileNotFoundError):
+            if entry_for(File(content := path.read_bytes())).blob == entry.blob:
+                return content
+        path.unlink(missing_ok=True)
+        raise DamagedCache("a stored file was damaged or missing, and has to be made again")
+
+    def mend(self, entry: Entry) -> None:
+        """Remove a file whose content is wrong, or else put its time and mode right."""
+        with suppress(FileNotFoundError, DamagedCache):
+            os.chmod(self.path(entry), 0o755 if entry.kind == "executable" else 0o644)
+            self.read(entry)
+            _pin(self.path(entry), entry)
 
     def add(self, file: File) -> Entry:
         entry = entry_for(file)

@@ -12,9 +12,11 @@ from swe_eval.errors import SetupError
 from swe_eval.protocols import TREE
 from swe_eval.records import digest
 from swe_eval.trees import File
+from swe_eval_envs.layers.health import Inspection
 from swe_eval_envs.layers.layer import Layer, Layers
 from swe_eval_envs.layers.pool import GUEST_ID, Entry, Manifest, is_root
-from swe_eval_envs.recipe import PREFIX, VARIABLES
+from swe_eval_envs.recipe import CACHE, PREFIX, TOOLS, VARIABLES
+from swe_eval_envs.sandbox.shared_cache import SharedCache
 
 CA_BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 
@@ -34,23 +36,44 @@ _COPIED_FROM_ETC = ("ld.so.cache", "protocols", "services")
 _STORE_MOUNT = "/mnt"
 
 
+class Command(list[str]):
+    """A command line, with the parts of the store that have to be looked after while it runs."""
+
+    stack: Sequence[Layer] = ()
+    cache: SharedCache | None = None
+
+
+def program_key() -> str:
+    """The key of the layer that holds bubblewrap, where the system has none that will do."""
+    return digest("bubblewrap", os.uname().machine)
+
+
 class Bubblewrap:
     """Making one finds or installs bubblewrap, and raises `SetupError` if no sandbox can start."""
 
     def __init__(self, layers: Layers) -> None:
         self.layers = layers
-        self._etc = layers.add(self._etc_files())
+        with layers.store.lock("etc"):
+            self._etc = layers.add(self._etc_files())
         self._program = self._find_program()
-        trial = [*self.command([], {}), "--", "true"]
-        done = subprocess.run(trial, capture_output=True, text=True, errors="replace", env={})
+        trial = self.command([], {})
+        inspection = Inspection(trial.stack)
+        try:
+            done = subprocess.run(
+                [*trial, "--", "true"], capture_output=True, text=True, errors="replace", env={}
+            )
+        except OSError:
+            inspection.finish()
+            raise
         if done.returncode:
+            inspection.finish()
             raise SetupError(
                 f"No sandbox can start here: {done.stderr.strip()}\n"
                 "bubblewrap needs Linux 5.11 or later, with user namespaces allowed. "
                 "`swe-eval doctor` says what to enable; or use --backend docker."
             )
 
-    def command(self, stack: Sequence[Layer], variables: Mapping[str, str]) -> list[str]:
+    def command(self, stack: Sequence[Layer], variables: Mapping[str, str]) -> Command:
         """The start of a command whose prefix and tree are copies on write of `stack`, lowest layer first."""
         arguments = [
             *self._launcher,
@@ -65,7 +88,7 @@ class Bubblewrap:
             *("--ro-bind-try", "/etc/alternatives", "/etc/alternatives"),
             *("--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--dir", "/tmp"),
             *("--dir", "/var/tmp", "--dir", VARIABLES["HOME"]),
-            # /dev is a file system of its own, whose size the watchdog would not see.
+            # /dev is a file system of its own, which the watchdog does not measure.
             *("--size", str(2**30), "--tmpfs", "/dev/shm", "--remount-ro", "/dev"),
         ]
         # The kernel refuses one folder twice in an overlay, and two steps may well have equal results.
@@ -76,7 +99,25 @@ class Bubblewrap:
             arguments += ["--tmp-overlay" if sources else "--dir", mount]
         for name, value in (VARIABLES | dict(variables)).items():
             arguments += ["--setenv", name, value]
-        return arguments
+        command = Command(arguments)
+        command.stack = [*stack, *self._own_layers()]
+        return command
+
+    def add_cache(self, command: Command, name: str, *, writable: bool) -> None:
+        """Mount a repository's shared folder. What an unwritable one is given is gone with the sandbox."""
+        folder = self.layers.shared_folder("caches", name)
+        if writable:
+            command.cache = SharedCache(folder)
+            command += ["--bind", self.reach(folder), CACHE]
+        else:
+            command += ["--overlay-src", self.reach(folder), "--tmp-overlay", CACHE]
+
+    def add_tools(self, command: Command, tools: Layer) -> None:
+        command += ["--ro-bind", self.reach(tools.folder() / TOOLS[1:]), TOOLS]
+        command.stack = [*command.stack, tools]
+
+    def _own_layers(self) -> list[Layer]:
+        return [self._etc] if isinstance(self._program, str) else [self._etc, self._program]
 
     def reach(self, path: Path) -> str:
         """A path under the layers' root, as bubblewrap has to spell it."""
@@ -146,7 +187,7 @@ class Bubblewrap:
             pins = conda.resolve(store, ["bubblewrap>=0.11"], platform)
             return absorb(conda.install(store, pins, platform), self.layers.pool)
 
-        return self.layers.cached(digest("bubblewrap", os.uname().machine), install)
+        return self.layers.cached(program_key(), install)
 
 
 def _required(program: str) -> str:

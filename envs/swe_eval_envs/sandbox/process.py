@@ -11,16 +11,19 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, NamedTuple
 
 from swe_eval.errors import PassingFault
 from swe_eval.parallel import check_cancelled
-from swe_eval.protocols import TREE, Completed, Job, Limits, Stop
+from swe_eval.protocols import TREE, Completed, Job, Stop
+from swe_eval_envs.layers.health import Inspection
 from swe_eval_envs.payload import Payload
 from swe_eval_envs.recipe import PREFIX
-from swe_eval_envs.sandbox import watchdog
+from swe_eval_envs.sandbox.bwrap import Command
+from swe_eval_envs.sandbox.shared_cache import SharedCache
+from swe_eval_envs.sandbox.watchdog import Watchdog
 
 _WATCH_EVERY_SEC = 0.1
 _STARTED = b"started\n"
@@ -36,10 +39,36 @@ class Collect:
     """Tests for `find`."""
 
 
+class _Sink(NamedTuple):
+    file: IO[bytes]
+    most: int
+    stop: Stop
+    shows_start_of: int | None = None
+    """The process that has become a sandbox, once anything arrives here."""
+
+
 def run(
-    bwrap: Sequence[str], job: Job, payload: Payload, collect: Collect | None = None, *, proxied: bool = False
+    bwrap: list[str], job: Job, payload: Payload, collect: Collect | None = None, *, proxied: bool = False
 ) -> Completed:
-    """Run a job's command. A `proxied` one reaches the network through our proxy alone."""
+    """Run a job's command. A `proxied` one reaches the network through our proxy alone.
+
+    A failure counts only once the layers below it are known to be undamaged.
+    """
+    assert isinstance(bwrap, Command)
+    inspection = Inspection(bwrap.stack)
+    inspection.start()
+    try:
+        with bwrap.cache.in_use() if bwrap.cache else nullcontext():
+            completed = _run(bwrap, job, payload, collect, proxied)
+    except (PassingFault, OSError):
+        inspection.finish()
+        raise
+    if completed.exit_code or completed.stopped:
+        inspection.finish()
+    return completed
+
+
+def _run(bwrap: Command, job: Job, payload: Payload, collect: Collect | None, proxied: bool) -> Completed:
     started = time.monotonic()
     log, channel = io.BytesIO(), io.BytesIO()
     with ExitStack() as held:
@@ -72,10 +101,14 @@ def run(
                     held.enter_context(proxy_in(first))
                 with suppress(BrokenPipeError):
                     os.write(gate_in, b"\n")
-            sinks = {log_out: log, channel_out: channel, files_out: collect.into if collect else io.BytesIO()}
-            stopped = _pump(sinks, files_out, first, job.limits, started)
-            if not stopped:
-                process.wait()
+            watchdog = held.enter_context(closing(Watchdog(job.limits, started)))
+            output, written = job.limits.output_mb * 2**20, job.limits.written_mb * 2**20
+            sinks = {
+                log_out: _Sink(log, output, "too_much_output"),
+                channel_out: _Sink(channel, output, "too_much_output", first),
+                files_out: _Sink(collect.into if collect else io.BytesIO(), written, "too_much_written"),
+            }
+            stopped = _pump(process, sinks, watchdog, bwrap.cache)
         finally:
             _end(process, first)
     if process.returncode < 0 and not stopped:
@@ -93,7 +126,8 @@ def interact(bwrap: Sequence[str], job: Job, payload: Payload) -> int:
         archive = _descriptor_with(payload.archive, given)
         script = f"tar -xf - -C / <&{archive} && exec {archive}<&- && {payload.prepare} || exit\n{job.command}\nexit"
         if not sys.stdin.isatty():
-            return subprocess.call([*bwrap, "--new-session", "--", "bash", "-c", script], pass_fds=[archive])
+            command = [*bwrap, "--new-session", "--", "bash", "-c", script]
+            return subprocess.call(command, pass_fds=[archive], env={})
         import pty
 
         # A terminal of its own, because code that shares the user's could type into it.
@@ -113,7 +147,8 @@ def _script(
         "ulimit -Sn 4096 2> /dev/null; umask 022",
         f"tar -xf - -C / <&{archive} && {payload.prepare} || exit",
         f"exec {archive}<&- 3>&{channel} {channel}>&-",
-        f"echo {_STARTED.decode().strip()} >&3",
+        # This fails if the grader died before bubblewrap had asked to die with it.
+        f"echo {_STARTED.decode().strip()} >&3 || exit",
         # The kernel dates files by a coarse clock, which has to tick before anything counts as newer.
         *([f": > {_STAMP}; sleep 0.01"] if collect else []),
         f"(eval {shlex.quote(job.command)}\nexit) {files}>&-",
@@ -129,30 +164,32 @@ def _script(
 
 
 def _pump(
-    sinks: Mapping[int, IO[bytes]], files: int, first: int | None, limits: Limits, started: float
+    process: "subprocess.Popen[bytes]",
+    sinks: Mapping[int, _Sink],
+    watchdog: Watchdog,
+    cache: SharedCache | None,
 ) -> Stop | None:
-    """Copy each pipe into its sink until all have closed, or a limit is passed."""
-    watched = started
-    with selectors.DefaultSelector() as selector:
-        for pipe in sinks:
-            selector.register(pipe, selectors.EVENT_READ)
+    """Copy each pipe into its sink until the sandbox has ended, or has passed a limit."""
+    watched = time.monotonic()
+    with selectors.DefaultSelector() as selector, ExitStack() as held:
+        ended = _high(os.pidfd_open(process.pid), held)
+        for descriptor in (*sinks, ended):
+            selector.register(descriptor, selectors.EVENT_READ)
         while selector.get_map():
             for key, _ in selector.select(_WATCH_EVERY_SEC):
-                if not sinks[key.fd].write(os.read(key.fd, 2**20)):
+                sink = sinks.get(key.fd)
+                if not sink or not sink.file.write(os.read(key.fd, 2**20)):
                     selector.unregister(key.fd)
-                if (
-                    sinks[key.fd].tell()
-                    > (limits.written_mb if key.fd == files else limits.output_mb) * 2**20
-                ):
-                    return "too_much_written" if key.fd == files else "too_much_output"
-            if (now := time.monotonic()) - watched >= _WATCH_EVERY_SEC:
-                watched = now
+                elif sink.file.tell() > sink.most:
+                    return sink.stop
+                elif sink.shows_start_of:
+                    watchdog.attach(sink.shows_start_of)
+            if time.monotonic() - watched >= _WATCH_EVERY_SEC:
                 check_cancelled()
-                if now - started > limits.timeout_sec:
-                    return "timeout"
-                if first and (stop := watchdog.exceeded(first, limits)):
+                if stop := "too_much_written" if cache and cache.is_overfull() else watchdog.exceeded():
                     return stop
-    return None
+                watched = time.monotonic()
+    return "too_much_written" if watchdog.wrote_too_much() else None
 
 
 def _end(process: "subprocess.Popen[bytes]", first: int | None) -> None:
