@@ -13,6 +13,7 @@ from swe_eval.records import digest
 from swe_eval.store import Store
 from swe_eval.trees import File, folders_of
 from swe_eval_envs.layers.pool import DamagedCache, Entry, Manifest, Pool, hand_over
+from swe_eval_envs.retention import Claims
 
 
 class Layers:
@@ -23,6 +24,7 @@ class Layers:
         self.root = store.cache / "envs"
         """The only part of the store from which sandboxes mount anything."""
         self.pool = Pool(store.cache / "pool")
+        self.claims = Claims(store)
         self.sound_at: dict[str, float] = {}
         """When each layer's folder was last seen to be undamaged, by the monotonic clock."""
 
@@ -65,6 +67,9 @@ class Layers:
 class Layer:
     layers: Layers
     name: str
+
+    def __post_init__(self) -> None:
+        self.layers.claims.add(self.name)
 
     @cached_property
     def _stored(self) -> bytes | None:
