@@ -1,0 +1,53 @@
+"""Grading the same predictions by both rules, to see where they differ."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from swe_eval.data.predictions import Prediction
+from swe_eval.data.tasks import Task
+from swe_eval.grading.evaluator import Evaluator, Settings
+from swe_eval.grading.verdict import Verdict
+from swe_eval.parallel import default_workers, run_all
+from swe_eval.runs.progress import Progress
+
+
+@dataclass(frozen=True)
+class Contrast:
+    prediction: Prediction
+    strict: Verdict
+    official: Verdict
+
+    @property
+    def differs(self) -> bool:
+        return self.strict.outcome != self.official.outcome
+
+    @property
+    def complete(self) -> bool:
+        return "error" not in (self.strict.outcome, self.official.outcome)
+
+
+def contrast_rules(
+    tasks: Sequence[Task],
+    predictions: Sequence[Prediction],
+    settings: Settings,
+    *,
+    workers: int | None = None,
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+) -> list[Contrast]:
+    """Both verdicts on each prediction for one of the tasks. Those of earlier runs are reused."""
+    by_id = {task.instance_id: task for task in tasks}
+    wanted = [each for each in predictions if each.instance_id in by_id]
+    strict, official = (Evaluator(replace(settings, rules=rules)) for rules in ("strict", "official"))
+
+    def grade(prediction: Prediction) -> tuple[Contrast, float]:
+        started, task, patch = time.monotonic(), by_id[prediction.instance_id], prediction.model_patch
+        contrast = Contrast(prediction, strict.grade(task, patch), official.grade(task, patch))
+        return contrast, time.monotonic() - started
+
+    progress, done = Progress(len(wanted)), {}
+    for prediction, (contrast, took_sec) in run_all(grade, wanted, workers or default_workers()):
+        done[prediction] = contrast
+        progress.add(contrast.strict, took_sec)
+        on_progress(progress)
+    return [done[prediction] for prediction in wanted]
