@@ -1,16 +1,22 @@
 """A job as any sandbox takes it: an archive for the job's folder, and the script that uses it."""
 
 import re
+import shlex
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import IO
 
 from swe_eval.protocols import JOB_FOLDER, TREE, Job
 from swe_eval.trees import Changed, Changes, File, Tree, folders_of
 from swe_eval_envs.layers.archive import pack
 from swe_eval_envs.layers.bytecode import TESTS_TIME
 from swe_eval_envs.project import IN_TREE
-from swe_eval_envs.recipe import Rebuild, Recipe
+from swe_eval_envs.recipe import PREFIX, Rebuild, Recipe
+
+STARTED = b"started\n"
+"""What the channel begins with, once the job's files are in place."""
+_STAMP = "/tmp/.started"
 
 
 @dataclass(frozen=True)
@@ -18,18 +24,27 @@ class Payload:
     archive: bytes
     """To be unpacked at the root."""
     prepare: str
-    """Bash that then puts the changes in place, and enters the tree."""
+    """Bash that then puts the changes in place, and enters the job's first folder."""
 
 
-def payload_for(job: Job, tree: Tree, rebuilt: Mapping[str, File] | None = None) -> Payload:
-    """`rebuilt` holds the outputs of a rebuild, by path from the root."""
+@dataclass(frozen=True)
+class Collect:
+    """Asks for the files that a run made or changed, as a tar archive."""
+
+    into: IO[bytes]
+    only: str = ""
+    """Tests for `find`."""
+
+
+def payload_for(job: Job, tree: Tree | None = None, rebuilt: Mapping[str, File] | None = None) -> Payload:
+    """`rebuilt` holds the outputs of a rebuild, by path from the root. Without a `tree`, the job starts there."""
     now = time.time()
     files = {name: File(content) for name, content in job.files.items()}
     changed = {path: (file, now) for path, file in (rebuilt or {}).items()}
     changed |= {IN_TREE + path: (file, now) for path, file in job.changes.items() if file}
     changed |= {IN_TREE + path: (file, TESTS_TIME) for path, file in job.tests.items() if file}
     lines = [f"mkdir -p {JOB_FOLDER}"] if not files else []
-    if gone := _gone({**job.changes, **job.tests}, tree):
+    if tree and (gone := _gone({**job.changes, **job.tests}, tree)):
         files["deleted"] = File(
             b"\0".join(f"{TREE}/{path}".encode(errors="surrogateescape") for path in gone)
         )
@@ -38,7 +53,37 @@ def payload_for(job: Job, tree: Tree, rebuilt: Mapping[str, File] | None = None)
         files["changes.tar"] = File(pack((path, *dated) for path, dated in changed.items()))
         lines.append(f"tar -xf {JOB_FOLDER}/changes.tar -C / --no-same-owner --warning=no-timestamp")
     archive = pack((f"{JOB_FOLDER[1:]}/{name}", file, now) for name, file in files.items())
-    return Payload(archive, " && ".join([*lines, f"cd {TREE}"]))
+    return Payload(archive, " && ".join([*lines, f"cd {TREE if tree else '/'}"]))
+
+
+def script_for(
+    job: Job, payload: Payload, collect: Collect | None, *, receive: str, connect: str, before_files: str = ""
+) -> str:
+    """The bash of a sandbox's first process, around the commands that differ between kinds of sandbox.
+
+    `receive` unpacks the payload's archive. `connect` makes descriptor 3 the channel, and 4 the way out
+    for collected files.
+    """
+    lines = [
+        "echo 1000 > /proc/self/oom_score_adj",
+        f"ulimit -c 0 -f {2048 * job.limits.written_mb} 2> /dev/null",
+        "ulimit -Sn 4096 2> /dev/null; umask 022",
+        f"{receive} && {payload.prepare} || exit",
+        connect,
+        f"echo {STARTED.decode().strip()} >&3",
+        # The kernel dates files by a coarse clock, which has to tick before anything counts as newer.
+        *([f": > {_STAMP}; sleep 0.01"] if collect else []),
+        f"(eval {shlex.quote(job.command)}\nexit) 4>&-",
+        "status=$?",
+        "kill -9 -1 2> /dev/null; cd /",
+        before_files,
+    ]
+    if collect:
+        lines.append(
+            f"/usr/bin/find {PREFIX[1:]} {TREE[1:]}/ {collect.only} -cnewer {_STAMP} -print0 2> /dev/null |"
+            " /bin/tar -cf - --null --no-recursion --hard-dereference -T - >&4"
+        )
+    return "\n".join([*lines, "exit $status"])
 
 
 def rebuilds_for(recipe: Recipe, changes: Changes) -> Sequence[Rebuild]:

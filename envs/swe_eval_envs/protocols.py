@@ -23,6 +23,8 @@ class Workshop(Protocol):
     """Builds in one kind of sandbox. A step that fails raises `BuildFailed`, or `PassingFault` for a download."""
 
     name: str
+    key: str
+    """Its name, and whatever else decides what its sandboxes hold besides a recipe."""
 
     @property
     def platform(self) -> str:

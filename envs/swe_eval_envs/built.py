@@ -14,19 +14,18 @@ from swe_eval.trees import File
 from swe_eval_envs.layers.archive import unpack
 from swe_eval_envs.layers.bytecode import made_from_stored_source, source_of
 from swe_eval_envs.layers.layer import Layer
-from swe_eval_envs.payload import Payload, payload_for, rebuilds_for
+from swe_eval_envs.payload import Collect, Payload, payload_for, rebuilds_for
 from swe_eval_envs.project import IN_TREE
 from swe_eval_envs.recipe import BuildFailed, Recipe
-from swe_eval_envs.sandbox import process
 from swe_eval_envs.steps import check_step
 
 if TYPE_CHECKING:
-    from swe_eval_envs.sandbox.workshop import SandboxWorkshop, Stack
+    from swe_eval_envs.workshop import LayeredWorkshop, Stack
 
 
 @dataclass(frozen=True)
-class BuiltSandbox:
-    workshop: "SandboxWorkshop"
+class BuiltStack:
+    workshop: "LayeredWorkshop"
     recipe: Recipe
     to_build: "Stack"
     to_run: "Stack"
@@ -38,25 +37,19 @@ class BuiltSandbox:
         except BuildFailed as failure:
             return Completed(1, failure.log, b"", time.monotonic() - started, "build_failed")
         warm = self._warm_layer(job)
-        command = self._command(job, warm)
         if not (job.warms and job.warm_key):
-            return process.run(command, job, payload)
+            return self.workshop.run_job(self._on(warm), job, payload)
         with self.workshop.store.scratch() as scratch, tempfile.TemporaryFile(dir=scratch) as archive:
-            completed = process.run(command, job, payload, process.Collect(archive, "-name '*.pyc'"))
+            completed = self.workshop.run_job(self._on(warm), job, payload, Collect(archive, "-name '*.pyc'"))
             with suppress(tarfile.TarError):
                 self._keep_bytecode(job, warm, archive)
         return completed
 
     def interact(self, job: Job) -> int:
-        return process.interact(self._command(job, self._warm_layer(job)), job, self._payload(job))
+        return self.workshop.interact(self._on(self._warm_layer(job)), job, self._payload(job))
 
-    def _command(self, job: Job, warm: Layer | None) -> list[str]:
-        command = self.workshop.bwrap.command(
-            [*self.to_run.layers, *filter(None, [warm])], self.recipe.variables
-        )
-        if job.network:
-            command += ["--share-net", "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"]
-        return command
+    def _on(self, warm: Layer | None) -> "Stack":
+        return self.to_run.plus(warm) if warm else self.to_run
 
     def _payload(self, job: Job) -> Payload:
         """A rebuild has a sandbox of its own, so that a patched build script cannot touch the tests' run."""
@@ -87,4 +80,4 @@ class BuiltSandbox:
                 manifest[path] = layers.pool.add(file)
         layer = layers.add(manifest)
         layers.name(digest("warm", job.warm_key), layer)
-        layer.folder()
+        self.workshop.make_ready(self._on(layer))
