@@ -12,6 +12,7 @@ from swe_eval.git.clones import Clones, child_named
 from swe_eval.grading.evaluator import Settings
 from swe_eval.protocols import Backend, Check, Environment
 from swe_eval.records import digest
+from swe_eval_envs.indexes.configured import indexes_key
 from swe_eval_envs.layers.layer import Layers
 from swe_eval_envs.project import Project
 from swe_eval_envs.protocols import Site, Workshop
@@ -48,7 +49,7 @@ class BuildingBackend:
         )
 
     def key(self, task: Task) -> str:
-        return digest(self.name, INFERENCE_VERSION, self.overrides(task.repo).digest)
+        return digest(self.name + indexes_key(), INFERENCE_VERSION, self.overrides(task.repo).digest)
 
     def search(self, task: Task, check: Check) -> "LockedEnvironment":
         from swe_eval_envs.search import search

@@ -17,6 +17,7 @@ from swe_eval_envs.layers.layer import Layer
 from swe_eval_envs.payload import Collect, Payload, payload_for, rebuilds_for
 from swe_eval_envs.project import IN_TREE
 from swe_eval_envs.recipe import BuildFailed, Recipe
+from swe_eval_envs.retention import note_use
 from swe_eval_envs.steps import check_step
 
 if TYPE_CHECKING:
@@ -64,7 +65,11 @@ class BuiltStack:
         return payload_for(job, self.to_run.project.tree, rebuilt)
 
     def _warm_layer(self, job: Job) -> Layer | None:
-        return self.workshop.layers.find(digest("warm", job.warm_key)) if job.warm_key else None
+        if not job.warm_key:
+            return None
+        key, needed = digest("warm", job.warm_key), (*self.to_build.layers, *self.to_run.layers)
+        note_use(self.workshop.store, job.warm_key, (layer.name for layer in needed), key)
+        return self.workshop.layers.find(key)
 
     def _keep_bytecode(self, job: Job, warm: Layer | None, archive: IO[bytes]) -> None:
         """Add what a control compiled to its task's bytecode, but nothing that holds the gold patch's code."""

@@ -70,7 +70,8 @@ def script_for(
         "ulimit -Sn 4096 2> /dev/null; umask 022",
         f"{receive} && {payload.prepare} || exit",
         connect,
-        f"echo {STARTED.decode().strip()} >&3",
+        # This fails if the grader died before the sandbox had asked to die with it.
+        f"echo {STARTED.decode().strip()} >&3 || exit",
         # The kernel dates files by a coarse clock, which has to tick before anything counts as newer.
         *([f": > {_STAMP}; sleep 0.01"] if collect else []),
         f"(eval {shlex.quote(job.command)}\nexit) 4>&-",

@@ -13,6 +13,7 @@ from swe_eval.protocols import Completed, Job
 from swe_eval.records import Record, digest
 from swe_eval.trees import Changes
 from swe_eval_envs.built import BuiltStack
+from swe_eval_envs.indexes.configured import indexes_key
 from swe_eval_envs.layers.archive import Member, unpack
 from swe_eval_envs.layers.layer import Layer, Layers
 from swe_eval_envs.layers.pool import Manifest
@@ -86,7 +87,7 @@ class LayeredWorkshop(ABC):
     def ask(self, project: Project, recipe: Recipe, step: Step, changes: Changes | None = None) -> str:
         stack = self._stacks(project, recipe, with_tree=bool(recipe.build) or changes is not None)[1]
         changed = [part for path, file in sorted((changes or {}).items()) for part in (path, *(file or ()))]
-        key = digest("answer", self._key(stack, step), *changed)
+        key = digest("answer", self._key(stack, step), *changed) + indexes_key()
         if (answer := self.store.recall("answers", key)) is None:
             with self.store.lock(key), self._failing_once(key):
                 if (answer := self.store.recall("answers", key)) is None:
@@ -119,9 +120,7 @@ class LayeredWorkshop(ABC):
         if recipe.conda:
             key = digest("conda", recipe.conda, self.platform)
             pool = self.layers.pool
-            base = base.plus(
-                self.layers.cached(key, lambda: absorb(self.conda_files(recipe.conda), pool))
-            )
+            base = base.plus(self.layers.cached(key, lambda: absorb(self.conda_files(recipe.conda), pool)))
         to_run = self._after(base, recipe.dependencies)
         if not with_tree:
             return to_run, to_run
@@ -157,7 +156,7 @@ class LayeredWorkshop(ABC):
                     path: entry for part in step.parts for path, entry in made[part.name].manifest.items()
                 }
             with (
-                self._failing_once(digest(key + self.system, step)),
+                self._failing_once(digest(key + self.system, step) + indexes_key()),
                 self.outputs(stack, step) as (completed, members),
             ):
                 check_step(step, completed)

@@ -5,38 +5,24 @@ import io
 import json
 import os
 import selectors
-import shlex
 import signal
 import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing, nullcontext, suppress
-from dataclasses import dataclass
 from typing import IO, NamedTuple
 
 from swe_eval.errors import PassingFault
 from swe_eval.parallel import check_cancelled
-from swe_eval.protocols import TREE, Completed, Job, Stop
+from swe_eval.protocols import Completed, Job, Stop
 from swe_eval_envs.layers.health import Inspection
-from swe_eval_envs.payload import Payload
-from swe_eval_envs.recipe import PREFIX
+from swe_eval_envs.payload import STARTED, Collect, Payload, script_for
 from swe_eval_envs.sandbox.bwrap import Command
 from swe_eval_envs.sandbox.shared_cache import SharedCache
 from swe_eval_envs.sandbox.watchdog import Watchdog
 
 _WATCH_EVERY_SEC = 0.1
-_STARTED = b"started\n"
-_STAMP = "/tmp/.started"
-
-
-@dataclass(frozen=True)
-class Collect:
-    """Asks for the files that a run made or changed, as a tar archive."""
-
-    into: IO[bytes]
-    only: str = ""
-    """Tests for `find`."""
 
 
 class _Sink(NamedTuple):
@@ -78,7 +64,13 @@ def _run(bwrap: Command, job: Job, payload: Payload, collect: Collect | None, pr
                 _pipe(held, given) for _ in range(4)
             )
             gate_out, gate_in = _pipe(given, held)
-            script = _script(job, payload, archive, channel_in, files_in, collect)
+            script = f"ulimit -u {2 * job.limits.processes} 2> /dev/null\n" + script_for(
+                job,
+                payload,
+                collect,
+                receive=f"tar -xf - -C / <&{archive}",
+                connect=f"exec {archive}<&- 3>&{channel_in}- 4>&{files_in}-",
+            )
             options = ["--new-session", "--info-fd", str(info_in), "--block-fd", str(gate_out)]
             process = subprocess.Popen(
                 [*bwrap, *options, "--", "bash", "-c", script],
@@ -113,11 +105,11 @@ def _run(bwrap: Command, job: Job, payload: Payload, collect: Collect | None, pr
             _end(process, first)
     if process.returncode < 0 and not stopped:
         raise PassingFault(f"The sandbox was killed from outside, by signal {-process.returncode}.")
-    if not stopped and not channel.getvalue().startswith(_STARTED):
+    if not stopped and not channel.getvalue().startswith(STARTED):
         raise PassingFault(
             f"The sandbox did not start: {log.getvalue()[-300:].decode(errors='replace').strip()}"
         )
-    answer = channel.getvalue().removeprefix(_STARTED)
+    answer = channel.getvalue().removeprefix(STARTED)
     return Completed(process.returncode, log.getvalue(), answer, time.monotonic() - started, stopped)
 
 
@@ -136,31 +128,6 @@ def interact(bwrap: Sequence[str], job: Job, payload: Payload) -> int:
         terminal = ["--setenv", "TERM", os.environ.get("TERM", "xterm")]
         command = [*bwrap, *terminal, "--", "bash", "-c", f"stty rows {rows} cols {columns}\n{script}"]
         return os.waitstatus_to_exitcode(pty.spawn(["env", "-i", *command]))
-
-
-def _script(
-    job: Job, payload: Payload, archive: int, channel: int, files: int, collect: Collect | None
-) -> str:
-    lines = [
-        "echo 1000 > /proc/self/oom_score_adj",
-        f"ulimit -c 0 -u {2 * job.limits.processes} -f {2048 * job.limits.written_mb} 2> /dev/null",
-        "ulimit -Sn 4096 2> /dev/null; umask 022",
-        f"tar -xf - -C / <&{archive} && {payload.prepare} || exit",
-        f"exec {archive}<&- 3>&{channel} {channel}>&-",
-        # This fails if the grader died before bubblewrap had asked to die with it.
-        f"echo {_STARTED.decode().strip()} >&3 || exit",
-        # The kernel dates files by a coarse clock, which has to tick before anything counts as newer.
-        *([f": > {_STAMP}; sleep 0.01"] if collect else []),
-        f"(eval {shlex.quote(job.command)}\nexit) {files}>&-",
-        "status=$?",
-    ]
-    if collect:
-        lines += [
-            "kill -9 -1 2> /dev/null; cd /",
-            f"/usr/bin/find {PREFIX[1:]} {TREE[1:]} {collect.only} -cnewer {_STAMP} -print0 |"
-            f" /bin/tar -cf - --null --no-recursion --hard-dereference -T - >&{files}",
-        ]
-    return "\n".join([*lines, "exit $status"])
 
 
 def _pump(

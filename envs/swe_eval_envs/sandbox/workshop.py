@@ -12,7 +12,7 @@ from swe_eval_envs.layers.archive import Member
 from swe_eval_envs.layers.layer import Layer, Layers
 from swe_eval_envs.layers.pool import Manifest
 from swe_eval_envs.payload import Collect, Payload, payload_for
-from swe_eval_envs.recipe import CACHE, TOOLS, Step
+from swe_eval_envs.recipe import TOOLS, Step
 from swe_eval_envs.sandbox import process, proxy
 from swe_eval_envs.sandbox.bwrap import CA_BUNDLE, Bubblewrap
 from swe_eval_envs.workshop import TRUST, LayeredWorkshop, Stack
@@ -31,14 +31,11 @@ class SandboxWorkshop(LayeredWorkshop):
     def run_step(self, stack: Stack, step: Step, job: Job, collect: Collect | None) -> Completed:
         variables = dict(stack.variables)
         if step.network:
-            variables |= proxy.VARIABLES | dict.fromkeys(TRUST, CA_BUNDLE)
+            variables |= proxy.variables() | dict.fromkeys(TRUST, CA_BUNDLE)
         command = self.bwrap.command(stack.layers, variables)
-        command += ["--ro-bind", self.bwrap.reach(self._tools().folder() / TOOLS[1:]), TOOLS]
+        self.bwrap.add_tools(command, self._tools())
         if step.cache:
-            cache = self.bwrap.reach(self.layers.shared_folder("caches", stack.cache_name))
-            command += (
-                ["--overlay-src", cache, "--tmp-overlay", CACHE] if job.changes else ["--bind", cache, CACHE]
-            )
+            self.bwrap.add_cache(command, stack.cache_name, writable=not job.changes)
         return process.run(command, job, payload_for(job, stack.project.tree), collect, proxied=step.network)
 
     def run_job(self, stack: Stack, job: Job, payload: Payload, collect: Collect | None = None) -> Completed:
