@@ -16,6 +16,9 @@ class SetupError(SweEvalError):
 class PassingFault(SweEvalError):
     """A failed download, a full disk or the like. It is never remembered, so a rerun tries again."""
 
+    mended = False
+    """Whether its cause has been removed, so that trying again at once may work."""
+
 
 class Ungradable(SweEvalError):
     """The task is at fault: no environment passes its controls here."""

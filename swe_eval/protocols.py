@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from pydantic import ConfigDict, JsonValue, PositiveFloat, PositiveInt
+from pydantic import ConfigDict, Field, JsonValue, PositiveFloat, PositiveInt
 
 from swe_eval.data.tasks import Task
+from swe_eval.machine import share_of_memory_mb
 from swe_eval.records import Model
 from swe_eval.trees import Changes, Tree
 
@@ -23,9 +24,9 @@ class Limits(Model):
     """What one test run may use."""
 
     timeout_sec: PositiveFloat = 1800
-    memory_mb: PositiveInt = 8192
+    memory_mb: PositiveInt = Field(default_factory=lambda: share_of_memory_mb(0.6, 8192))
     processes: PositiveInt = 2048
-    written_mb: PositiveInt = 4096
+    written_mb: PositiveInt = Field(default_factory=lambda: share_of_memory_mb(0.25, 4096))
     output_mb: PositiveInt = 64
 
 

@@ -89,9 +89,10 @@ class Bench:
 
     def run(self, changes: Changes, *, alone: bool = False, control: bool = False) -> Observation:
         word = secrets.token_hex(8)
+        own = {"word": word, "lookalike": self.task.fail_to_pass[:1], "fixtures": list(self.files.tests)}
         files = {
             **self.runner.probe_files(),
-            "plan.json": json.dumps({**self.command.plan, "word": word}).encode(),
+            "plan.json": json.dumps({**self.command.plan, **own}).encode(),
         }
         job = replace(self.job(self.command.probed, changes), files=files, warms=control)
         completed = run_job(self.environment, job, alone=alone)

@@ -79,14 +79,14 @@ class Evaluator:
         self._make_backend = plugins.load(
             "backends", ("sandbox" if sys.platform == "linux" else "docker") if name == "auto" else name
         )
-        self._conditions = digest(settings.limits, settings.allow_network, GRADER_VERSION)
+        self._conditions = digest(settings.limits.model_dump(), settings.allow_network, GRADER_VERSION)
 
     @cached_property
     def backend(self) -> Backend:
         backend: Backend = self._make_backend(self.settings)
         return backend
 
-    def grade(self, task: Task, patch: bytes) -> Verdict:
+    def grade(self, task: Task, patch: bytes, *, tries: int = 4) -> Verdict:
         if not patch.strip():
             return Verdict(outcome="unresolved", reason="empty_patch", detail="the patch is empty")
         try:
@@ -94,6 +94,8 @@ class Evaluator:
         except Ungradable as error:
             return Verdict(outcome="ungradable", detail=str(error), log=self._keep(error.log))
         except (PassingFault, OSError) as error:
+            if isinstance(error, PassingFault) and error.mended and tries > 1:
+                return self.grade(task, patch, tries=tries - 1)
             return Verdict(outcome="error", detail=printable(str(error)))
 
     def bench(self, task: Task, *, retry: bool = False) -> tuple[Bench, Controls]:

@@ -47,7 +47,7 @@ if [ -n "$($files -mmin -60 -regex '.*\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc)')" ]; th
   $files -regex '.*\.(c|cc|cpp|cxx)' -exec touch {} +
 fi
 """
-_METADATA = r".*\.(egg|dist)-info/[^/]+|opt/env/bin/(?!python)[^/]+"
+_METADATA = r".*\.(egg|dist)-info/[^/]+|opt/env/bin/(?!python|pyvenv|pybuilddir)[^/]+"
 
 
 def recipe_for(lock: Lock) -> Recipe:

@@ -83,6 +83,8 @@ def _cache_cython() -> None:
     shared = os.environ.get("SHARED_CYTHON_CACHE")
     if not shared or not glob.glob(os.path.dirname(sys.executable) + "/cython"):
         return
+    # The two import each other, and only in this order does setuptools learn to run Cython.
+    importlib.import_module("setuptools.command.build_ext")
     dependencies = importlib.import_module("Cython.Build.Dependencies")  # type: Any
     own, cythonize = tempfile.mkdtemp(), dependencies.cythonize
     os.makedirs(shared, exist_ok=True)
