@@ -10,7 +10,7 @@ from swe_eval.protocols import Completed, EnvironmentInfo, Job, TestSettings
 from swe_eval.records import digest
 from swe_eval.trees import Tree
 from swe_eval_envs.protocols import Language, Site
-from swe_eval_envs.recipe import VARIABLES, Lock, Recipe, Step
+from swe_eval_envs.recipe import VARIABLES, Lock, Rebuild, Recipe, Step
 from swe_eval_envs.spec import Service, Spec
 
 _SERVICE_WAIT_SEC = 60
@@ -24,21 +24,33 @@ def language_named(name: str) -> Language:
 def recipe_for(lock: Lock, spec: Spec) -> Recipe:
     recipe = language_named(lock.language).recipe(lock)
     own = [Step(name="run the spec's build commands", script=each, network=True) for each in spec.build]
+    # Python runs from the tree, so there a spec's commands only prepare the ground.
+    is_built = spec.build and lock.language != "python"
     return recipe.model_copy(
         update={
             "variables": VARIABLES | recipe.variables | spec.variables,
             "build": recipe.build + own,
             "build_needs": None if own else recipe.build_needs,
+            "rebuilds": [_rebuild(recipe, spec)] if is_built else recipe.rebuilds,
         }
     )
+
+
+def _rebuild(recipe: Recipe, spec: Spec) -> Rebuild:
+    """The whole build again, without the network, since what the spec's commands read cannot be known."""
+    scripts = [*(each.step.script for each in recipe.rebuilds), *spec.build]
+    step = Step(name="build the project", script="\n".join(f"(\n{script}\n)" for script in scripts))
+    return Rebuild(when="(?s).*", step=step, keeps=recipe.rebuilds[0].keeps if recipe.rebuilds else "(?s).*")
 
 
 class LockedEnvironment:
     """Making one builds whatever the cache lacks, and may raise `BuildFailed`."""
 
-    def __init__(self, site: Site, lock: Lock) -> None:
+    def __init__(self, site: Site, lock: Lock, recipe: Recipe | None = None) -> None:
+        """With a `recipe`, the lock only describes the environment."""
         self.site, self.lock = site, lock
-        recipe, spec = recipe_for(lock, site.spec), site.spec
+        recipe, spec = recipe or recipe_for(lock, site.spec), site.spec
+        self._recipe = recipe
         self._built = site.workshop.build(site.project, recipe)
         made_from = [
             site.workshop.name,
@@ -66,9 +78,11 @@ class LockedEnvironment:
 
     @property
     def test_settings(self) -> TestSettings:
-        return self.site.spec.test
+        test = self.site.spec.test
+        return test.model_copy(update={"runner": "junit"}) if test.junit and not test.runner else test
 
     def run(self, job: Job) -> Completed:
+        self._recipe.check_gradable(job.changes)
         return self._built.run(self._with_services(job))
 
     def interact(self, job: Job) -> int:
