@@ -18,6 +18,7 @@ from swe_eval.errors import InputError, SweEvalError
 _OWN_COMMANDS = {name: f"swe_eval.cli.{name}:{name}" for name in ("demo", "evaluate", "shell", "runs")}
 _CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
 _INTERRUPTED = 128 + signal.SIGINT
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def _show_version(wanted: bool) -> None:
@@ -99,12 +100,23 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
             values[name] = group(
                 **{field: values.pop(field) for field in inspect.signature(group).parameters}
             )
+        _give_memory_back()
         guarded(lambda: command(**values))
 
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     by_keyword = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
     run.__dict__["__signature__"] = inspect.Signature(by_keyword)
     return run
+
+
+def _give_memory_back() -> None:
+    """Left alone, glibc keeps for each thread as much as that thread's largest files once took."""
+    import ctypes
+
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 2)
+        mallopt(_M_MMAP_THRESHOLD, 2 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 8 * 2**20)
 
 
 def guarded(work: Callable[[], object]) -> None:

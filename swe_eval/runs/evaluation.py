@@ -142,11 +142,7 @@ def mixed(tasks: Sequence[Task]) -> list[Task]:
 
 
 def _describe(whole: Dataset, split: str | None, selection: Selection, tasks: Sequence[Task]) -> Data:
-    filters = {
-        name: value if isinstance(value, int | str) else [printable(str(each)) for each in value]
-        for name, value in asdict(selection).items()
-        if value
-    }
+    filters = {name: _as_stored(value) for name, value in asdict(selection).items() if value}
     return Data(
         name=printable(whole.name),
         split=split,
@@ -155,6 +151,12 @@ def _describe(whole: Dataset, split: str | None, selection: Selection, tasks: Se
         tasks={task.instance_id: task.digest for task in tasks},
         filters=filters,
     )
+
+
+def _as_stored(value: int | str | Sequence[object]) -> int | str | list[str]:
+    if isinstance(value, int):
+        return value
+    return printable(value) if isinstance(value, str) else [printable(str(each)) for each in value]
 
 
 def _default_id(data: Data, conditions: Conditions, entries: Sequence[_Entry]) -> str:

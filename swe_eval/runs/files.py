@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic_core import to_json
+
 from swe_eval.data.fields import folder_name
 from swe_eval.data.predictions import model_folder
 from swe_eval.data.tasks import Task
@@ -70,7 +72,7 @@ class RunFiles:
         wanted = {
             PATCH: patch if result.has_patch else None,
             LOG: log,
-            REPORT: as_json(task_report(task, result.verdict)) if self._has_report(result) else None,
+            REPORT: _as_json(task_report(task, result.verdict)) if self._has_report(result) else None,
         }
         if changed := [name for name, content in wanted.items() if _content(folder / name) != content]:
             # The report goes first and comes back last, so that it never stands beside another's patch.
@@ -86,7 +88,7 @@ class RunFiles:
 
     def write_reports(self, run: Run) -> None:
         for model in run.models:
-            content = as_json(run_report(run, model))
+            content = _as_json(run_report(run, model))
             if _content(self.report(model)) != content:
                 write_atomically(self.report(model), content)
 
@@ -98,8 +100,11 @@ class RunFiles:
         return result.attempt == self.attempts[result.model][0]
 
 
-def as_json(value: object) -> bytes:
-    return json.dumps(value, indent=4).encode() + b"\n"
+def _as_json(value: object) -> bytes:
+    # The standard library indents in pure Python, which took a fifth of a cached run's time.
+    content = to_json(value, indent=4)
+    # Scripts open these files in their locale's encoding, so they hold ASCII alone, as the official ones do.
+    return (content if content.isascii() else json.dumps(value, indent=4).encode()) + b"\n"
 
 
 def _content(path: Path) -> bytes | None:
