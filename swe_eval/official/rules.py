@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from swe_eval.data.tasks import Task
 from swe_eval.errors import PatchError
-from swe_eval.grading.bench import Bench, Observation
+from swe_eval.grading.bench import Bench, Observation, run_job, why_stopped
 from swe_eval.grading.controls import Controls
 from swe_eval.grading.verdict import Verdict
 from swe_eval.official import script
@@ -41,7 +41,7 @@ class OfficialRules:
         try:
             files = job_files(patch) | {"eval.sh": script.image_script(task).encode(errors="surrogateescape")}
             command = f"{APPLY}\nbash {JOB_FOLDER}/eval.sh 3>&-"
-            completed = environment.run(Job(command, files=files, limits=limits, network=network))
+            completed = run_job(environment, Job(command, files=files, limits=limits, network=network))
             check_applied(completed)
         except PatchError as error:
             return _rejected(error)
@@ -65,7 +65,7 @@ def _grade_built(bench: Bench, patch: bytes) -> tuple[Verdict, bytes]:
     }
     others = {path: file for path, file in changes.items() if path not in tests}
     job = replace(bench.job(script.with_markers(command), others), tests=tests)
-    return _graded(task, environment.run(job), parser, command, bench.limits)
+    return _graded(task, run_job(environment, job), parser, command, bench.limits)
 
 
 def _graded(
@@ -74,7 +74,7 @@ def _graded(
     log = completed.output
     if completed.stopped:
         verdict = Verdict(
-            outcome="unresolved", reason=completed.stopped, detail=completed.stopped.replace("_", " ")
+            outcome="unresolved", reason=completed.stopped, detail=why_stopped(completed, limits)
         )
         if completed.stopped == "timeout":
             log += b"\n\nTimeout error: %.0f seconds exceeded." % limits.timeout_sec

@@ -59,7 +59,9 @@ def minitest(log: str) -> Statuses:
 
 def maven(log: str) -> Statuses:
     """One build for each test: the nth result is that of the nth command."""
-    names, results, early = [], [], []
+    names: list[str] = []
+    results: list[str] = []
+    early: list[str] = []
     for line in map(str.strip, _lines(log)):
         if command := re.match(r".*-Dtest=(\S+)", line):
             names.append(command[1])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from swe_eval.runners.pytest import _ENUM_VALUES, _last_part_of_path
+from swe_eval.runners.pytest import ENUM_VALUES, last_part_of_path
 
 Statuses = Iterator[tuple[str, str]]
 
@@ -26,11 +26,11 @@ def pytest(log: str) -> Statuses:
 
 
 def pytest_options(log: str) -> Statuses:
-    return ((_last_part_of_path(name), status) for name, status in pytest(log))
+    return ((last_part_of_path(name), status) for name, status in pytest(log))
 
 
 def matplotlib(log: str) -> Statuses:
-    for constant, value in _ENUM_VALUES.items():
+    for constant, value in ENUM_VALUES.items():
         log = log.replace(constant, value)
     return pytest(log)
 
@@ -100,7 +100,9 @@ def _django_line(line: str) -> Statuses:
         yield _ALWAYS_PASSES, "PASSED"
     name, dots, word = line.rpartition(_DOTS)
     if dots and word in ("ok", "OK", " OK"):
-        yield (name.partition("...")[2] if name.startswith(_FUSED) else name), "PASSED"
+        if line.startswith(_FUSED):
+            name, line = name.partition("...")[2], line.partition("...")[2]
+        yield name, "PASSED"
     if f"{_DOTS}skipped" in line:
         yield line.partition(f"{_DOTS}skipped")[0], "SKIPPED"
     for printed, status in (("FAIL", "FAILED"), ("ERROR", "ERROR")):
