@@ -13,6 +13,13 @@ from swe_eval.store import Store
 
 ON_GITHUB = re.compile(r"\w[\w.-]*/[\w.-]+")
 URL = re.compile(r"(https?|ssh|git|file)://.+|[\w.-]+@[\w.-]+:.+")
+_REFUSED = re.compile(
+    "Authentication failed|could not read (Username|Password)|Permission denied|Repository not found|error: 40[13]"
+)
+
+
+class NotThere(PassingFault):
+    """A local clone is absent, or lacks a commit."""
 
 
 def folder_for(repo: str) -> str:
@@ -48,10 +55,11 @@ class Clones:
             return self._fetch(repo, f"https://github.com/{repo}.git", revision)
         if URL.fullmatch(repo):
             return self._fetch(repo, repo, revision)
-        if any(self._local(repo)):
-            raise PassingFault(f"The clone of {repo} has no commit {revision}. Fetch it there.")
-        raise PassingFault(
-            f"There is no repository at {repo}. Give owner/name, a git URL or a path, or use --repos."
+        name = without_credentials(repo)
+        if any(clone.exists() for clone in self._local(repo)):
+            raise NotThere(f"The clone of {name} has no commit {revision}. Fetch it there.")
+        raise NotThere(
+            f"There is no repository at {name}. Give owner/name, a git URL or a path, or use --repos."
         )
 
     def _local(self, repo: str) -> Iterator[Repository]:
@@ -81,10 +89,20 @@ class Clones:
             except GitError as error:
                 if re.search("not our ref|couldn't find remote ref", str(error)):
                     raise Ungradable(f"{name} has no commit {revision}") from None
-                raise PassingFault(
-                    f"Cannot fetch {name}: {str(error).splitlines()[-1] if str(error) else 'git was stopped'}. "
-                    f"To work without a network, give --repos a folder with a clone called {folder_for(repo)}."
-                ) from None
+                raise PassingFault(f"Cannot fetch {name}: {_explained(str(error), repo)}") from None
         if commit := clone.resolve(kept) or clone.resolve(revision):
             return clone, commit
         raise Ungradable(f"{name} has no commit {revision}")
+
+
+def _explained(message: str, repo: str) -> str:
+    lines = [line.strip().rstrip(".") for line in message.splitlines() if line.strip()] or ["git was stopped"]
+    if refusal := next(filter(_REFUSED.search, lines), None):
+        return (
+            f"{refusal}. Check the name. If it is private, give git its credentials in a way that needs no "
+            "prompt: a credential helper, ~/.netrc or an SSH agent."
+        )
+    cause = next((line for line in lines if line.startswith(("ssh:", "fatal:"))), lines[-1])
+    return (
+        f"{cause}. To work without a network, give --repos a folder with a clone called {folder_for(repo)}."
+    )

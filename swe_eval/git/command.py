@@ -48,4 +48,5 @@ def git(*arguments: str | Path, cwd: Path | None = None, stdin: bytes = b"", onl
 
 def without_credentials(text: str) -> str:
     """Text whose URLs have lost their user names and passwords."""
-    return re.sub(r"(?<=://)[^/@\s]+@", "", text)
+    # People paste passwords without escaping them, so one may hold an @ or a slash.
+    return re.sub(r"(?<=://)(?:[^/\s:@\[]*:(?!\d+/)\S*@|[^/\s]+@)", "", text)

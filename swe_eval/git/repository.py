@@ -34,6 +34,12 @@ class Repository:
     def git(self, *arguments: str, online: bool = False) -> bytes:
         return git(f"--git-dir={self.git_dir}", *arguments, online=online)
 
+    def exists(self) -> bool:
+        try:
+            return bool(self.git("rev-parse", "--git-dir"))
+        except GitError:
+            return False
+
     def resolve(self, revision: str) -> str | None:
         """The full id of a commit, or None if the clone does not have it."""
         try:

@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue
 
 from swe_eval.data.tasks import Task
 from swe_eval.errors import InputError, PassingFault, Ungradable
-from swe_eval.git.clones import Clones
+from swe_eval.git.clones import Clones, NotThere
 from swe_eval.git.command import without_credentials
 from swe_eval.grading.evaluator import Evaluator, Settings
 from swe_eval.parallel import default_workers, run_all
@@ -47,7 +47,8 @@ class SuiteChoice(Record):
     """The environment in which a repository's suite passed."""
 
     recipe: JsonValue
-    environment: str
+    use: str
+    """The `warm_key` of its jobs, by which `gc` knows what to keep."""
     suite: Suite
 
 
@@ -57,8 +58,8 @@ def repository_task(repo: str, revision: str, settings: Settings) -> Task:
         repo = str(path.resolve())
     try:
         commit = Clones(settings.store, settings.repos).find(repo, revision)[1]
-    except Ungradable as error:
-        raise InputError(f"{error}.") from None
+    except (Ungradable, NotThere) as error:
+        raise InputError(f"{str(error).rstrip('.')}.") from None
     row = {"instance_id": commit[:12], "repo": repo, "base_commit": commit, "patch": "", "test_patch": ""}
     return Task.model_validate(row | {"FAIL_TO_PASS": [], "PASS_TO_PASS": []})
 
@@ -66,25 +67,32 @@ def repository_task(repo: str, revision: str, settings: Settings) -> Task:
 def build_repository(repo: str, commit: str = "HEAD", settings: Settings | None = None) -> Build:
     """Find an environment in which a repository's own tests pass. `repo` is owner/name, a URL or a path."""
     settings = settings or Settings()
-    started, store = time.monotonic(), settings.store
-    task, backend = repository_task(repo, commit, settings), Evaluator(settings).backend
-    key = digest(task.digest, backend.key(task), settings.limits, settings.allow_network)
-    check = SuiteCheck(task, settings)
+    started = time.monotonic()
+    check = SuiteCheck(task := repository_task(repo, commit, settings), settings)
     try:
-        known = store.load("suites", key, SuiteChoice) if settings.cache else None
-        environment = backend.open(task, known.recipe) if known else None
-        if not (known and environment and environment.info.key == known.environment):
-            environment = backend.search(task, check)
-            suite = check.tested[environment.info.key].suite
-            known = SuiteChoice(recipe=environment.recipe, environment=environment.info.key, suite=suite)
-            store.save("suites", key, known)
-        build = _described(task, environment, outcome="ready", tests=known.suite)
+        environment, suite = _passing(check)
+        build = _described(task, environment, outcome="ready", tests=suite)
     except Ungradable as error:
         best = min(check.tested.values(), key=lambda each: each.trial.shortfall, default=None)
-        build = _described(
-            task, best and best.environment, tests=best and best.suite, **_fault(error, settings)
-        )
+        closest, tests = (best.environment, best.suite) if best else (None, None)
+        build = _described(task, closest, tests=tests, **_fault(error, settings))
     return _timed(build, started, suite_runs=len(check.tested))
+
+
+def _passing(check: SuiteCheck) -> tuple[Environment, Suite]:
+    """The environment in which the suite passed before, or else the result of a search."""
+    task, settings, store = check.task, check.settings, check.settings.store
+    backend = Evaluator(settings).backend
+    key = digest("suite", task.digest, backend.key(task), settings.limits, settings.allow_network)
+    with store.lock(key):
+        if settings.cache and (known := store.load("suites", key, SuiteChoice)):
+            environment = backend.open(task, known.recipe)
+            if digest(task.digest, environment.info.key) == known.use:
+                return environment, known.suite
+        environment = backend.search(task, check)
+        suite, use = check.tested[environment.info.key].suite, digest(task.digest, environment.info.key)
+        store.save("suites", key, SuiteChoice(recipe=environment.recipe, use=use, suite=suite))
+    return environment, suite
 
 
 def build_tasks(

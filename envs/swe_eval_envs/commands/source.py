@@ -13,6 +13,8 @@ from swe_eval.git.repository import Repository
 from swe_eval.grading.evaluator import Settings
 from swe_eval_envs.commands.building import repository_task
 
+_IN_A_SAVED_DATASET = ("dataset_dict.json", "state.json", "*.parquet", "data/*.parquet")
+
 
 def tasks_of(source: str, commit: str | None, narrow: Narrow, settings: Settings) -> Task | list[Task]:
     """The one task that stands for a repository, or a list of a data set's tasks."""
@@ -41,5 +43,6 @@ def _is_dataset(source: str) -> bool:
     if hub.hub_id(source) in hub.ALIASES.values():
         return True
     if path.is_dir():
-        return bool(task_files(path)) or not Repository.at(path).resolve("HEAD")
+        saved = any(any(path.glob(pattern)) for pattern in _IN_A_SAVED_DATASET)
+        return bool(task_files(path)) or (saved and not Repository.at(path).exists())
     return path.exists() or bool(re.search(r"\.(jsonl?|parquet)$", source)) or not ON_GITHUB.fullmatch(source)

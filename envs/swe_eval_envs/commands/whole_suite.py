@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from swe_eval.data.tasks import Task
 from swe_eval.grading.bench import Bench, Observation, last_error
-from swe_eval.grading.controls import NO_NETWORK
-from swe_eval.grading.controls import NETWORK_HINT
+from swe_eval.grading.controls import NETWORK_HINT, NO_NETWORK
 from swe_eval.grading.evaluator import Settings
 from swe_eval.protocols import Environment, Trial
 from swe_eval.records import Model
