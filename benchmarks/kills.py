@@ -147,7 +147,7 @@ def main() -> None:
     chance, sign, failed = random.Random(flags.seed), signal.Signals[f"SIG{flags.signal}"], 0
     with tempfile.TemporaryDirectory() as scratch:
         places, expected = starting_states(Path(scratch))
-        for state in (state for state in STATES if getattr(flags, state)):
+        for state in (state for state in reversed(STATES) if getattr(flags, state)):
             seconds, kills = places[state].copy("round").finish(), 0
             while kills < getattr(flags, state):
                 moment = chance.uniform(0, seconds)
