@@ -28,6 +28,7 @@ from pathlib import Path
 
 from swe_eval.demo.example import Example, make_example
 from swe_eval.runs.history import versions
+from swe_eval.runs.scores import is_complete
 from swe_eval.store import Store
 
 STATES = ("cold", "downloaded", "packages", "proven")
@@ -92,6 +93,7 @@ class Place:
                 for each in run.results
             ]
             for run in versions("x", Store.at(self.folder))
+            if is_complete(run.results)
         ]
         return seen
 
@@ -114,6 +116,11 @@ def one_round(place: Place, moment: float, sign: signal.Signals, expected: dict[
     # Ctrl-C goes to the whole group. A kill of the command alone leaves its children to fend for themselves.
     (os.killpg if sign == signal.SIGINT else os.kill)(process.pid, sign)
     process.communicate()
+    check_resumed(place, expected)
+    return True
+
+
+def check_resumed(place: Place, expected: dict[str, object]) -> None:
     saved = place.task_reports()
     place.finish()
     result = place.result()
@@ -121,7 +128,6 @@ def one_round(place: Place, moment: float, sign: signal.Signals, expected: dict[
     assert not different, "\n".join(f"{key}: {result.get(key)}, not {expected.get(key)}" for key in different)
     assert saved.items() <= place.task_reports().items(), "a verdict that had been saved was made again"
     assert not place.survivors(), f"processes outlived the command: {place.survivors()}"
-    return True
 
 
 def starting_states(scratch: Path) -> tuple[dict[str, Place], dict[str, object]]:

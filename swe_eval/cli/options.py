@@ -101,7 +101,9 @@ class Grading(OptionGroup):
             "--timeout", "-t", metavar="SECONDS", help="For one test run, without builds.  [default: 1800]"
         ),
     ] = None
-    memory: Annotated[int | None, Option(metavar="MIB", help="For one test run.  [default: 8192]")] = None
+    memory: Annotated[
+        int | None, Option(metavar="MIB", help="For one test run.  [default: at most 8192]")
+    ] = None
     allow_network: Annotated[bool, Option("--allow-network", help="Let tests use the network.")] = False
 
     def settings(self, *, rules: str = "strict", cache: bool = True) -> "Settings":
