@@ -9,6 +9,7 @@ from swe_eval.records import Model
 from swe_eval_envs.python.known import NOT_FOR_TESTS
 from swe_eval_envs.python.requirements import applicable, name_of, parse
 from swe_eval_envs.python.sources import Need, role_of
+from swe_eval_envs.python.sources.needs import ALL_EXTRAS
 
 
 class Metadata(Model):
@@ -65,7 +66,8 @@ class Declared:
         if not text.startswith(".[") and name_of(text) not in self.own_name:
             yield from self.applicable([text])
             return
-        for extra in re.findall(r"[\w.-]+", text.partition("[")[2].partition("]")[0]):
+        named = re.findall(r"[\w.-]+", text.partition("[")[2].partition("]")[0])
+        for extra in self.metadata.extras if named == [ALL_EXTRAS] else named:
             if extra not in seen:
                 seen.add(extra)
                 yield from (each for member in self._extra(extra) for each in self._expanded(member, seen))

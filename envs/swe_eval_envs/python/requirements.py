@@ -1,5 +1,6 @@
 """Requirements as projects write them, and as a resolver wants them."""
 
+import json
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
@@ -8,7 +9,7 @@ from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from swe_eval.trees import Tree, text_of
+from swe_eval.trees import Tree
 
 
 def name_of(requirement: str) -> str:
@@ -59,7 +60,9 @@ def lines_of(tree: Tree, path: str, seen: set[str] | None = None) -> Iterator[st
     path = posixpath.normpath(path)
     if path not in seen and len(seen) < 100:
         seen.add(path)
-        for line in text_of(tree, path).splitlines():
+        content = file.content if (file := tree.get(path)) else b""
+        # `pip freeze > requirements.txt` writes UTF-16 in PowerShell, and pip reads that.
+        for line in content.decode(json.detect_encoding(content), errors="replace").splitlines():
             if included := re.match(r"\s*(?:-r|--requirement)[\s=]*(\S+)", line):
                 yield from lines_of(tree, posixpath.join(posixpath.dirname(path), included[1]), seen)
             else:
