@@ -46,6 +46,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--report_dir", default=".")
     add("--rewrite_reports", type=_boolean, help="reports are always rewritten, from cached verdicts if any")
     add("--modal", type=_boolean, help="grading runs on this machine all the same")
+    # Unless they are named, argparse takes these for abbreviations of --report_dir and --env_image_tag.
+    add("--repo", action="append", default=[], help=argparse.SUPPRESS)
+    add("--env", help=argparse.SUPPRESS)
     ignored = parser.add_argument_group("accepted, and without effect")
     for flags in _ABOUT_IMAGES:
         ignored.add_argument(*flags)
@@ -63,6 +66,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         ("--workers", flags.max_workers),
         ("--timeout", flags.timeout),
         ("--report-dir", flags.report_dir),
+        ("--env", flags.env),
+        *(("--repo", name) for name in flags.repo),
         *(("--instance", name) for name in flags.instance_ids),
     ]
     options = [f"{option}={value}" for option, value in values if value is not None]

@@ -1,5 +1,6 @@
 """A run's files, where the official harness puts them."""
 
+import errno
 import json
 import os
 import time
@@ -13,7 +14,7 @@ from pydantic_core import to_json
 from swe_eval.data.fields import folder_name
 from swe_eval.data.predictions import model_folder
 from swe_eval.data.tasks import Task
-from swe_eval.errors import InputError
+from swe_eval.errors import InputError, PassingFault
 from swe_eval.runs.record import Conditions, Result, Run
 from swe_eval.runs.reports import listed_as, run_report, task_report
 from swe_eval.store import write_atomically
@@ -46,10 +47,11 @@ class RunFiles:
             try:
                 folder.mkdir(parents=True, exist_ok=True)
                 if not os.access(folder, os.W_OK):
-                    raise PermissionError(0, "Permission denied")
+                    raise PermissionError(errno.EACCES, "Permission denied")
             except OSError as error:
                 problem = f"Cannot write in {folder.absolute()}: {error.strerror}."
-                raise InputError(f"{problem} Choose another folder with {option}.") from None
+                fault = PassingFault if error.errno in (errno.ENOSPC, errno.EDQUOT) else InputError
+                raise fault(f"{problem} Choose another folder with {option}.") from None
 
     def report(self, model: str) -> Path:
         return self.report_dir / f"{model_folder(model)}.{self.run_id}.json"

@@ -113,9 +113,10 @@ def test_the_official_modules_flags(folder):
         " -id old -t 60 --open_file_limit 4096 --force_rebuild False --cache_level env --clean False -n none"
         " --instance_image_tag latest --env_image_tag latest --rewrite_reports no --modal 0 --report_dir out"
     )
-    swe_eval(*flags.split(), "--limit", 1, module="swe_eval.run_evaluation", cwd=folder)
+    swe_eval(*flags.split(), "--limit", 1, "--repo", "tally", module="swe_eval.run_evaluation", cwd=folder)
     report = json.loads((folder / "out/gold.old.json").read_text())
     assert (report["resolved_ids"], report["limits"]["timeout_sec"]) == (["a"], 60)
+    assert report["subset"]["filters"]["repos"] == ["tally"]
     assert (folder / "logs/run_evaluation/old/gold/a/report.json").is_file()
 
 

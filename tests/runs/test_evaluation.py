@@ -135,6 +135,14 @@ def test_a_record_is_whole_without_the_cache(grade, wrong, own_store, tmp_path):
     assert ADD.encode() in bare.kept(run.results[0].verdict.log)
 
 
+def test_a_report_leads_to_its_own_record_when_its_id_was_used_again(grade, own_store):
+    first = grade([prediction("a", b"", "one")], run_id="x", report_dir="first").run
+    second = grade([prediction("b", b"", "one")], run_id="x").run
+    third = grade([prediction("b", b"", "two")], run_id="x").run
+    assert history.load_run("first/one.x.json", own_store) == first
+    assert list(history.latest_runs(own_store)) == [(third, "two"), (second, "one")]
+
+
 @pytest.mark.parametrize("run", ["x", "org__agent.x.json"])
 def test_failed_in_takes_an_id_or_a_report(grade, right, wrong, run):
     rows = [prediction("a", right), prediction("b", wrong)]
