@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from swe_eval.errors import SetupError
+from swe_eval.errors import PassingFault, SetupError
 
 _LOCATING_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 
@@ -41,6 +41,9 @@ def git(*arguments: str | Path, cwd: Path | None = None, stdin: bytes = b"", onl
         done = subprocess.run(["git", *arguments], cwd=cwd, input=stdin, env=variables, capture_output=True)
     except FileNotFoundError:
         raise SetupError("git is not installed. Install it with your system's package manager.") from None
+    # Ctrl-C reaches git too, and its silence must not be remembered as an answer.
+    if done.returncode < 0:
+        raise PassingFault(f"git was stopped by signal {-done.returncode}.")
     if done.returncode:
         raise GitError(without_credentials(done.stderr.decode(errors="replace").strip()))
     return done.stdout
