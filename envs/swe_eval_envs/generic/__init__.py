@@ -1,0 +1,1 @@
+"""Environments for any other language, as a spec describes them."""

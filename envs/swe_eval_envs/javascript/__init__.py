@@ -1,0 +1,1 @@
+"""Environments for JavaScript and TypeScript projects."""
