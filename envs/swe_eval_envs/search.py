@@ -42,7 +42,13 @@ def search(site: Site, check: Check, lock: Lock | None = None) -> LockedEnvironm
         faults := [why for why in site.project.checkout.unfetched.values() if why.startswith("Cannot")]
     ):
         raise PassingFault(f"{faults[0]} Without that submodule: {best.trial.cause}")
-    raise Ungradable(best.trial.cause + tried, best.trial.log)
+    story = "".join(f"\n{number}. {_told(each)}" for number, each in enumerate(attempts, 1))
+    raise Ungradable(best.trial.cause + tried, best.trial.log + f"\n\nEnvironments tried:{story}\n".encode())
+
+
+def _told(attempt: Attempt) -> str:
+    lock = attempt.environment.lock if attempt.environment else None
+    return f"{'; '.join([lock.summary, *lock.notes]) if lock else 'Not built'}: {attempt.trial.cause}"
 
 
 def _candidates(site: Site) -> Candidates:

@@ -119,8 +119,15 @@ def _failed_trial(bench: Bench, gold: Observation, failing: dict[str, list[TestR
     else:
         how = "absent" if gold.seen.results else f"absent: {last_error(log)}"
     cause = f"with the gold patch, {len(failing)} of {len(bench.task.listed)} listed tests do not hold; {name} ({how})"
+    # pytest heads what a failing test printed with the test's name, between underscores.
+    parts = re.split(r"(?m)^[_=]{3,} (.*) [_=]{3,}$", log.decode(errors="replace"))
+    printed = {title for title, text in zip(parts[1::2], parts[2::2], strict=True) if NO_NETWORK.search(text)}
     offline = [
-        name for name, members in failing.items() if any(NO_NETWORK.search(each.detail) for each in members)
+        name
+        for name, members in failing.items()
+        if any(
+            NO_NETWORK.search(each.detail) or ".".join(each.id.split("::")[1:]) in printed for each in members
+        )
     ]
     if offline and not bench.network:
         cause = f"{len(offline)} listed tests need the network, which {NETWORK_HINT} gives them; first: {offline[0]}"

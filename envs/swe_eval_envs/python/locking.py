@@ -87,6 +87,7 @@ class Locker:
             provided=provided,
             excluded=declared.own_name,
             preferred=locked_versions(self.tree),
+            needed=set(map(name_of, plan.packages)),
             later={"setuptools": lock.options["tools_date"]},
         )
 

@@ -1,7 +1,7 @@
 """Resolving requirements as of a day, giving way on those that are optional."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
@@ -29,6 +29,8 @@ class Resolution:
     """Pins of packages that conda has installed."""
     excluded: Sequence[str] = ()
     preferred: Sequence[str] = ()
+    needed: Collection[str] = ()
+    """Optional packages that a test is known to want. A later release is better for them than none."""
     later: dict[str, str] = field(default_factory=dict)
     """Packages with a date of their own."""
     wheels_only: list[str] = field(default_factory=list)
@@ -83,6 +85,10 @@ class Resolution:
         unbuilt = re.search(r"Failed to (?:download and )?build `([\w.-]+)", log)
         if unbuilt and name_of(unbuilt[1]) not in self.wheels_only:
             self.wheels_only.append(name_of(unbuilt[1]))
+            return True
+        without_wheels = re.search(r"of ([\w.-]+)\S* have no usable wheels", log)
+        if without_wheels and (name := name_of(without_wheels[1])) in self.needed and name not in self.later:
+            self.later[name] = ANY_DATE
             return True
         # Files that were uploaded again carry the later date.
         for name in map(name_of, re.findall(r"there (?:are no versions|is no version) of ([\w.-]+)", log)):
