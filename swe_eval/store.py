@@ -113,7 +113,12 @@ class Store:
             (self.cache / "locks" / name).unlink(missing_ok=True)
 
     def _file_lock(self, key: str) -> AbstractContextManager[object]:
-        from filelock import FileLock
+        from filelock import FileLock, Timeout
 
         (self.cache / "locks").mkdir(parents=True, exist_ok=True)
-        return FileLock(self.cache / "locks" / key).acquire(poll_interval=0.02)
+        lock = FileLock(self.cache / "locks" / key)
+        while True:
+            try:
+                return lock.acquire(timeout=0.2, poll_interval=0.02)
+            except Timeout:
+                check_cancelled()

@@ -1,5 +1,6 @@
 """Trying candidate environments until one passes a task's controls."""
 
+import logging
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -52,7 +53,7 @@ def _told(attempt: Attempt) -> str:
 
 
 def _candidates(site: Site) -> Candidates:
-    name = site.spec.language
+    name = site.spec.language or ("generic" if site.spec.test.junit else None)
     if name is None:
         claim, name = max(
             (language_named(each).claim(site.project), each) for each in plugins.offered("languages")
@@ -84,6 +85,7 @@ def _attempts(site: Site, candidates: Candidates, check: Check) -> Iterator[Atte
                 yield tested[key]
             attempt = tested[key]
         last = attempt.trial
+        logging.getLogger(__name__).info("%s: %s", site.project.task.instance_id, _told(attempt))
         if last.fault == "hopeless" or not (last.fault or last.shortfall) or len(tested) == MOST_TESTED:
             return
 

@@ -18,6 +18,10 @@ from swe_eval.runners.recognise import recognise, runner_named
 from swe_eval.trees import Changed, Changes, Tree
 
 _KILLED = (-9, 137)
+_TEST_TIMED_OUT = re.compile(
+    r"Exceeded timeout of \d|Timeout of \d+ms|[Tt]est timed out (in|after)|Timeout \(?>\d"
+)
+"""How runners report their own limit on a single test."""
 _machine = Gate()
 
 
@@ -96,7 +100,12 @@ class Bench:
         }
         job = replace(self.job(self.command.probed, changes), files=files, warms=control)
         completed = run_job(self.environment, job, alone=alone)
-        return Observation(completed, read_channel(completed.channel, word))
+        seen = read_channel(completed.channel, word)
+        if not alone and any(
+            each.status == "failed" and _TEST_TIMED_OUT.search(each.detail) for each in seen.results
+        ):
+            return self.run(changes, alone=True, control=control)
+        return Observation(completed, seen)
 
     def why_stopped(self, completed: Completed) -> str:
         return why_stopped(completed, self.limits)
