@@ -4,6 +4,8 @@ import json
 
 from projects import Repo
 
+from swe_eval.trees import Changed, File
+
 BUGGY = "exports.add = (a, b) => a - b;\nexports.double = (a) => 2 * a;\n"
 FIXED = BUGGY.replace("a - b", "a + b")
 TEST_FILE = "test/tally.test.js"
@@ -56,3 +58,16 @@ def node_tally(folder, runner, files=None, fix=None, tests=None, **fields):
     return repo, repo.task(
         fix or {"index.js": FIXED}, tests or {TEST_FILE: suite(runner)}, **(lists | fields)
     )
+
+
+class _Nothing:
+    paths = ()
+
+    def get(self, path):
+        return None
+
+
+def tree(files):
+    """A tree in memory. What is not text is written as JSON."""
+    texts = {path: text if isinstance(text, str) else json.dumps(text) for path, text in files.items()}
+    return Changed(_Nothing(), {path: File(text.encode()) for path, text in texts.items()})

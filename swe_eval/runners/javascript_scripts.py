@@ -121,7 +121,7 @@ def _followed(tree: Tree, call: Call) -> Iterator[Call]:
     if program == "node" and rest[:1] == ["--run"]:
         program, rest = "npm", ["run", *rest[1:]]
     if program not in (*_MANAGERS, *_SEVERAL):
-        yield call
+        yield from [call] if call.words else []
         return
     while rest and program in _MANAGERS and (rest[0].startswith("-") or rest[0] in ("run", "run-script")):
         option = rest.pop(0)

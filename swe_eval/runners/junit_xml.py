@@ -39,7 +39,7 @@ class _Reader:
             self._status = _STATUS_OF_ATTRIBUTE.get(attributes.get("status", "").lower(), "passed")
         elif status := _STATUS_OF_ELEMENT.get(element):
             self._status = max(self._status, status, key=_WORST_LAST.index)
-            self._detail = attributes.get("message", "")
+            self._detail = self._detail or attributes.get("message", "")
             self._in_detail = not self._detail
 
     def text(self, text: str) -> None:
