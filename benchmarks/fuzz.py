@@ -23,6 +23,7 @@ with atheris.instrument_imports(include=["swe_eval"]):
     from swe_eval.data.predictions import load_predictions
     from swe_eval.errors import InputError, PatchError
     from swe_eval.patches.apply import apply_patch
+    from swe_eval.runners import junit_xml  # noqa: F401  (the channel's reader imports it late)
     from swe_eval.runners.channel import read_channel
     from swe_eval.trees import Changed, File, folders_of
 
@@ -118,7 +119,8 @@ def tasks(scratch: Path) -> Target:
             dataset = load_dataset(folder if data.startswith(b"#") else path)
             assert dataset.digest
             for task in dataset.tasks.values():
-                "".join([task.instance_id, task.repo, task.script_command, *task.listed]).encode()
+                labels = filter(None, [task.version, task.image, task.log_parser])
+                "".join([task.instance_id, task.repo, task.script_command, *labels, *task.listed]).encode()
 
     script = ": 'Start Test Output'\npytest\n: 'End Test Output'\n"
     newer = {**TASK, "pass_to_pass": "['y', \"z\"]", "version": 1.5, "eval_script": script, "split": "dev"}
@@ -148,6 +150,8 @@ def predictions(scratch: Path) -> Target:
 
 def channel(_: Path) -> Target:
     def read(data: bytes) -> None:
+        if data.startswith(b"<"):
+            data = b"w" + json.dumps({"junit": base64.b64encode(data).decode()}).encode()
         seen = read_channel(data, "w")
         texts = [text for each in seen.results for text in (each.id, each.status, each.detail, each.title)]
         "".join([*texts, *seen.problems, *seen.findings, seen.planted or ""]).encode()
@@ -158,8 +162,9 @@ def channel(_: Path) -> Target:
         {"problem": "m.py", "detail": "boom"},
         {"planted": "failed", "findings": ["x"]},
     ]
+    junit = b'<?xml version="1.0" encoding="utf-8"?><testcase name="a"><failure>&lt;</failure></testcase>'
     lines = [b"\nw" + json.dumps(event).encode() + b"\n" for event in events]
-    return read, [*lines, b"".join(lines * 2)]
+    return read, [*lines, b"".join(lines * 2), junit]
 
 
 def main() -> None:

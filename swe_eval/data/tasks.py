@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from swe_eval.data.fields import InstanceId, Patch, Text, in_known_case
 from swe_eval.records import Model, digest, printable
@@ -41,6 +41,8 @@ def _version(value: object) -> object:
     return str(value) if isinstance(value, int | float) else value
 
 
+Label = Annotated[str, AfterValidator(printable)]
+"""Text that messages and verdicts quote, so it has to be fit for saving."""
 TestList = Annotated[list[str], BeforeValidator(_test_list)]
 
 
@@ -63,11 +65,11 @@ class Task(Model):
     setup_patch: Patch = Field(default=b"", repr=False)
     """Makes the starting tree from the commit, for a task whose bug was put in on purpose."""
     problem_statement: str | None = Field(default=None, repr=False)
-    version: Annotated[str, BeforeValidator(_version)] | None = None
-    image: str | None = None
+    version: Annotated[Label, BeforeValidator(_version)] | None = None
+    image: Label | None = None
     eval_script: str | None = Field(default=None, repr=False)
-    log_parser: str | None = None
-    eval_type: str | None = None
+    log_parser: Label | None = None
+    eval_type: Label | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -89,6 +91,13 @@ class Task(Model):
             raise ValueError(f"expected a commit id of at least 7 hex digits, found {commit[:60]!r}")
         return commit.lower()
 
+    @field_validator("eval_script")
+    @classmethod
+    def _has_bytes(cls, script: str | None) -> str | None:
+        """A script may carry a patch's bytes as they are, but half of a surrogate pair stands for none."""
+        (script or "").encode(errors="surrogateescape")
+        return script
+
     @property
     def listed(self) -> list[str]:
         return self.fail_to_pass + self.pass_to_pass
@@ -98,7 +107,7 @@ class Task(Model):
         """The test command in the row's own script, if it has one."""
         before_end = (self.eval_script or "").rpartition("End Test Output")[0]
         _, started, lines = before_end.rpartition("Start Test Output")
-        return lines.partition("\n")[2].rpartition("\n")[0].strip() if started else ""
+        return printable(lines.partition("\n")[2].rpartition("\n")[0].strip()) if started else ""
 
     @cached_property
     def digest(self) -> str:

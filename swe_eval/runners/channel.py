@@ -4,6 +4,7 @@ Each event is a line: the run's secret word, then a JSON object with one of thes
 
     {"test": id, "status": ..., "detail": ..., "title": ...}    a result
     {"problem": where, "detail": ...}                           something that kept tests from running
+    {"junit": base64}                                           a JUnit XML file
     {"planted": "failed", "findings": [...]}                    the end of the run
 """
 
@@ -51,6 +52,12 @@ def _record(event: Any, seen: Seen) -> None:
         seen.results.append(TestResult(test, event["status"], detail, title))
     elif "problem" in event:
         seen.problems.append(f"{_text(event['problem'])}: {_text(event.get('detail', ''))}")
+    elif "junit" in event:
+        from swe_eval.runners.junit_xml import read_junit
+
+        results, problems = read_junit(event["junit"])
+        seen.results += results
+        seen.problems += problems
     elif "planted" in event:
         seen.planted = _text(event["planted"])
         findings = event.get("findings")

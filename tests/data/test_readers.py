@@ -155,6 +155,12 @@ def test_a_row_past_the_limit_is_refused(saved, monkeypatch, layout):
         load_dataset(saved(layout([row(), row("big", patch="x" * 1000)])))
 
 
+def test_bytes_that_are_not_utf8_never_reach_the_text_of_a_verdict():
+    script = ": Start Test Output\nrun \udce9\n: End Test Output"
+    task = load_dataset([row(eval_script=script, image="i\udce9")]).task("o__n-1")
+    assert (task.eval_script, task.script_command, task.image) == (script, "run \\udce9", "i\\udce9")
+
+
 def test_a_document_past_the_limit_is_refused_unread(saved):
     path = saved("[\n")
     os.truncate(path, rows.MAX_DOCUMENT_BYTES + 1)
