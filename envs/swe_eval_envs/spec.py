@@ -2,28 +2,42 @@
 
 import datetime
 import json
-import tomllib
+import re
+from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, StringConstraints
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    StringConstraints,
+    model_validator,
+)
 
-from swe_eval.data.rows import Row
+from swe_eval import plugins
 from swe_eval.errors import InputError
 from swe_eval.protocols import TestSettings
 from swe_eval.records import Model, Record, digest
+from swe_eval_envs.edited_files import Written, read_model
 from swe_eval_envs.project import Checkout
 from swe_eval_envs.recipe import Lock
-
-M = TypeVar("M", bound=BaseModel)
 
 LOCK_FILE = "lock.json"
 SPEC_FILE = "spec.toml"
 DOCKERFILE = "Dockerfile"
 TREE_ARCHIVE = "tree.tar.gz"
-WRITTEN_FILE = ".written.json"
-MAX_FILE_BYTES = 16 * 2**20
 
+_MISNAMED = re.compile(r"spec\.(ya?ml|json)|(spec\.toml|lock\.json|dockerfile)(\.txt)?", re.IGNORECASE)
+
+T = TypeVar("T")
+
+Several = Annotated[list[T], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+"""A list, of which a single item needs no brackets."""
+Day = Annotated[datetime.date, BeforeValidator(lambda day: datetime.date.fromisoformat(str(day)[:10]))]
+"""Only ISO's forms: pydantic's own would take a number for a count of seconds."""
+Value = Annotated[str, BeforeValidator(lambda value: json.dumps(value) if isinstance(value, int) else value)]
 Version = Annotated[str, BeforeValidator(str), StringConstraints(pattern=r"^\d+(\.\d+){0,2}$")]
 Commit = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{7,64}$", to_lower=True)]
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_]\w*$")]
@@ -44,23 +58,29 @@ class Spec(Record):
 
     model_config = ConfigDict(extra="forbid")
 
-    commits: list[Commit] = []
+    commits: Several[Commit] = []
     """The commits that it covers; with none, all that were made from `since` to `until`."""
-    since: datetime.date = datetime.date.min
-    until: datetime.date = datetime.date.max
+    since: Day = datetime.date.min
+    until: Day = datetime.date.max
     language: str | None = None
     python: Version | None = None
     node: Version | None = None
-    date: datetime.date | None = None
+    date: Day | None = None
     """Packages are as they were on this day."""
-    packages: list[str] = []
+    packages: Several[str] = []
     """More packages of the project's language. Each replaces what the project says of the same name."""
-    conda: list[str] = []
-    build: list[str] = []
+    conda: Several[str] = []
+    build: Several[str] = []
     """Commands to run in the tree, after the inferred build."""
-    variables: dict[VariableName, Annotated[str, BeforeValidator(str)]] = {}
+    variables: dict[VariableName, Value] = {}
     test: TestSettings = Field(default_factory=TestSettings)
-    services: list[Service] = []
+    services: Several[Service] = []
+
+    @model_validator(mode="after")
+    def _covers_something(self) -> Self:
+        if self.since > self.until:
+            raise ValueError("'since' is after 'until', so the spec covers no commit")
+        return self
 
     def covers(self, checkout: Checkout) -> bool:
         named = not self.commits or checkout.commit.startswith(tuple(self.commits))
@@ -78,29 +98,10 @@ class LockFile(Lock):
 
     model_config = ConfigDict(extra="forbid")
 
-    commits: list[Commit] = []
+    commits: Several[Commit] = []
     """With none, it is for all that the spec beside it covers."""
     spec: dict[str, JsonValue] | None = None
     """The spec's choices when it was made. Once they change, it is out of date."""
-
-
-class Written(Record):
-    """A fingerprint of each file that `build-env --out` wrote to a folder, by which an edit shows."""
-
-    files: dict[str, str] = {}
-
-    @classmethod
-    def of(cls, folder: Path) -> "Written":
-        return _read(folder / WRITTEN_FILE, cls) or cls()
-
-    def is_edited(self, folder: Path, name: str) -> bool:
-        path = folder / name
-        return path.exists() and self.files.get(name) != fingerprint(path.read_bytes())
-
-
-def fingerprint(content: bytes) -> str:
-    # git changes line endings on Windows, which is no edit.
-    return digest(content.replace(b"\r\n", b"\n"))
 
 
 class Overrides:
@@ -110,13 +111,14 @@ class Overrides:
         self.folder = folder
         named = _files_in(folder) if folder else {}
         files = named.values()
+        _check_names(files)
         self.digest = digest(*(part for name, path in named.items() for part in (name, path.read_bytes())))
         places = dict.fromkeys(
             path.parent for path in files if path.name in (SPEC_FILE, LOCK_FILE, DOCKERFILE)
         )
-        self._locks = {place: lock for place in places if (lock := _read(place / LOCK_FILE, LockFile))}
+        self._locks = {place: lock for place in places if (lock := read_model(place / LOCK_FILE, LockFile))}
         self._specs = {
-            place: _read(place / SPEC_FILE, Spec) or Spec()
+            place: read_model(place / SPEC_FILE, Spec) or Spec()
             for place in places
             if (place / SPEC_FILE).exists() or not (place in self._locks and self._locks[place].commits)
         }
@@ -147,7 +149,7 @@ class Overrides:
             return None
         lock = self._locks[place]
         if lock.spec is None or lock.spec == self.spec(checkout).choices:
-            return Lock.model_validate(lock.model_dump())
+            return _complete(Lock.model_validate(lock.model_dump()), place / LOCK_FILE)
         if Written.of(place).is_edited(place, LOCK_FILE):
             raise InputError(
                 f"{place / LOCK_FILE} was edited, and the spec has changed since it was made. "
@@ -171,22 +173,33 @@ def _files_in(folder: Path) -> dict[str, Path]:
     return {path.relative_to(folder).as_posix(): path for path in paths}
 
 
+def _check_names(files: Collection[Path]) -> None:
+    """A spec under a name that is nearly right would be passed over without a word."""
+    for path in files:
+        if _MISNAMED.fullmatch(path.name):
+            right = next(
+                name
+                for name in (SPEC_FILE, LOCK_FILE, DOCKERFILE)
+                if name[:4].lower() == path.name[:4].lower()
+            )
+            if path.with_name(right) not in files:
+                form = ", and write it in TOML" if right == SPEC_FILE else ""
+                raise InputError(f"{path} would not be read. Rename it to {right}{form}.")
+
+
+def _complete(lock: Lock, path: Path) -> Lock:
+    try:
+        plugins.load("languages", lock.language)().recipe(lock)
+    except KeyError as error:
+        raise InputError(
+            f"{path}: field 'options' lacks {error}. Remove the lock to have it made again."
+        ) from None
+    except InputError as error:
+        raise InputError(f"{path}: field 'language': {error}") from None
+    return lock
+
+
 def _only(places: list[Path], checkout: Checkout, advice: str) -> Path | None:
     if len(places) > 1:
         raise InputError(f"Both {places[0]} and {places[1]} cover commit {checkout.commit[:12]}. {advice}")
     return places[0] if places else None
-
-
-def _read(path: Path, model: type[M]) -> M | None:
-    if not path.exists():
-        return None
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB, which is the limit.")
-    content = path.read_bytes()
-    try:
-        text = content.decode(json.detect_encoding(content))
-        # A version typed without quotes must stay as typed: 3.10 is not 3.1.
-        fields = tomllib.loads(text, parse_float=str) if model is Spec else json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: {error}") from None
-    return Row(str(path), fields).parse(model)

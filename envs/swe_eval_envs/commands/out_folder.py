@@ -12,10 +12,11 @@ from swe_eval.grading.evaluator import Settings
 from swe_eval.store import write_atomically
 from swe_eval_envs.commands.advice import template
 from swe_eval_envs.commands.building import Build
+from swe_eval_envs.edited_files import WRITTEN_FILE, Written, fingerprint
 from swe_eval_envs.layers.layer import Layers
 from swe_eval_envs.project import Project
 from swe_eval_envs.recipe import Lock
-from swe_eval_envs.spec import LOCK_FILE, SPEC_FILE, WRITTEN_FILE, LockFile, Overrides, Written, fingerprint
+from swe_eval_envs.spec import LOCK_FILE, SPEC_FILE, LockFile, Overrides
 
 
 @dataclass
