@@ -56,6 +56,8 @@ class PythonCandidates:
             return fuller
         if trial.fault is None:
             return None
+        if trial.shortfall == UNBUILT:
+            best = replace(best, tools=plan.tools, programs=plan.programs)
         tried = [each for each, _ in self._tried]
         return next((each for each in self._vary(best, trial) if each not in tried), None)
 
@@ -90,11 +92,8 @@ class PythonCandidates:
             ]
             return replace(plan, packages=(*plan.packages, *whole), programs=(*plan.programs, *programs))
         # These bring their own builds of much else, so they come last, and only to cure a fault.
-        named = (
-            evidence.libraries_wanted(trial.evidence, for_conda - present - set(declared))
-            if trial.fault
-            else []
-        )
+        only_for_conda = for_conda - present - set(declared) if trial.fault else set()
+        named = evidence.libraries_wanted(trial.evidence, only_for_conda)
         libraries = [name for name in named if not conda.version_in(lock.conda, name)]
         return replace(plan, libraries=tuple(dict.fromkeys([*plan.libraries, *libraries])))
 
@@ -104,15 +103,8 @@ class PythonCandidates:
         older = [_with_python(plan, minor) for minor in reversed(allowed) if minor < plan.minor][:2]
         newer = [_with_python(plan, minor) for minor in allowed if minor > plan.minor][:1]
         exact = [] if spec.date else [replace(plan, day=self.day, of_the_day=True)]
-        later = (
-            []
-            if spec.date
-            else [
-                replace(
-                    plan, day=min(end_of_quarter(self.day) + timedelta(180), date.today()), of_the_day=False
-                )
-            ]
-        )
+        half_a_year_on = min(end_of_quarter(self.day) + timedelta(180), date.today())
+        later = [] if spec.date else [replace(plan, day=half_a_year_on, of_the_day=False)]
         borrowing = self._borrowing(plan)
         if trial.fault == "nothing_to_fix":
             # The bug may exist only on a Python that the project had yet to declare.

@@ -13,6 +13,8 @@ SOURCES = r".*\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc|pyx|pxd|pxi)(\.(in|tp|src|templ))
 COMPILER_VARIABLES = " ".join(
     [
         "CC='ccache gcc' CXX='ccache g++'",
+        # Older builds of Python would otherwise link against the host's C library.
+        "LDSHARED='gcc -pthread -shared' LDCXXSHARED='g++ -pthread -shared'",
         # Tests are short and builds are long, so nothing is optimised.
         "CFLAGS='-O0 -g0 -w' CXXFLAGS='-O0 -g0 -w'",
         f"CPATH={PREFIX}/include LIBRARY_PATH={PREFIX}/lib LD_RUN_PATH={PREFIX}/lib",
@@ -44,6 +46,7 @@ def compilers(day: date, platform: str) -> list[str]:
         f"gxx={version}",
         "binutils",
         f"sysroot_{platform}=2.17",
+        "libxcrypt",
         "ccache",
         "make",
         "pkg-config",

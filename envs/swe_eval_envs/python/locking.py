@@ -1,6 +1,7 @@
 """From a plan to a lock: the interpreter, the build tools, and then what the built project asks for."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
 
@@ -103,8 +104,10 @@ class Locker:
         specs += compiled.compilers(day, site.workshop.platform) if plan.compilers else []
         if plan.of_the_day:
             # Only the interpreter goes back in time: the compilers and programs may not have been there yet.
-            then = conda.resolve(site.store, specs[:1], site.workshop.platform, day)
-            specs[0] = f"python={conda.version_in(then, 'python')}"
+            # The earliest days of conda-forge cannot be installed any more, and then the last release stays.
+            with suppress(BuildFailed):
+                then = conda.resolve(site.store, specs[:1], site.workshop.platform, day)
+                specs[0] = f"python={conda.version_in(then, 'python')}"
         return Lock(
             language="python",
             summary="",

@@ -10,7 +10,8 @@ from swe_eval_envs.python.requirements import name_of
 from swe_eval_envs.python.sources import ini_of, strings, table, toml_of
 
 _READS_GIT = re.compile(r"scm|vcs|pbr|dynamic-versioning|pdm")
-_FIRST_USABLE_SETUPTOOLS = date(2020, 6, 30)
+_FIRST_USABLE_SETUPTOOLS = date(2020, 1, 31)
+"""Late enough to install any project in place, and early enough to build the source archives before it."""
 _FIRST_EDITABLE_BACKENDS = date(2022, 12, 31)
 _NEEDED_FOR_EDITABLE = {"hatchling": "editables", "pdm-backend": "editables", "pdm-pep517": "editables"}
 

@@ -30,7 +30,7 @@ class Resolution:
     excluded: Sequence[str] = ()
     preferred: Sequence[str] = ()
     needed: Collection[str] = ()
-    """Optional packages that a test is known to want. A later release is better for them than none."""
+    """Optional packages that a test is known to want."""
     later: dict[str, str] = field(default_factory=dict)
     """Packages with a date of their own."""
     wheels_only: list[str] = field(default_factory=list)
@@ -87,8 +87,7 @@ class Resolution:
             self.wheels_only.append(name_of(unbuilt[1]))
             return True
         without_wheels = re.search(r"of ([\w.-]+)\S* have no usable wheels", log)
-        if without_wheels and (name := name_of(without_wheels[1])) in self.needed and name not in self.later:
-            self.later[name] = ANY_DATE
+        if without_wheels and self._await_wheels(name_of(without_wheels[1])):
             return True
         # Files that were uploaded again carry the later date.
         for name in map(name_of, re.findall(r"there (?:are no versions|is no version) of ([\w.-]+)", log)):
@@ -99,6 +98,18 @@ class Resolution:
             if self._relax(name):
                 return True
         return any(self._move_date(name, log) for name in named)
+
+    def _await_wheels(self, name: str) -> bool:
+        """Take a later release of a package that does not build, unless tests merely may want it."""
+        dispensable = name in map(name_of, self.optional) and name not in self.needed
+        days = [
+            day
+            for years in (1, 2, 4)
+            if (day := str(self.day + timedelta(365 * years))) > self.later.get(name, "")
+        ]
+        if days and not dispensable:
+            self.later[name] = days[0]
+        return bool(days) and not dispensable
 
     def _move_date(self, name: str, log: str) -> bool:
         if f"`{name}` was filtered by `exclude-newer" not in log or self.later.get(name) == ANY_DATE:
