@@ -2,7 +2,7 @@
 
     python benchmarks/kills.py --cold 10 --downloaded 20 --packages 130 --proven 40
 
-Each round grades the demo's predictions on a store of its own, in one of four starting states:
+Each round grades the demo's predictions on a store that is put back into one of four starting states:
 
     cold        empty
     downloaded  has only what was downloaded from conda-forge, so that every layer is built
@@ -22,9 +22,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from swe_eval.demo.example import Example, make_example
 from swe_eval.runs.history import versions
@@ -66,13 +69,17 @@ class Place:
         assert process.returncode == 0, f"the run failed:\n{output.decode()}"
         return time.monotonic() - started
 
-    def copy(self, name: str, part: str = "cache") -> "Place":
-        other = Place(self.folder.with_name(name), self.example)
-        shutil.rmtree(other.folder, ignore_errors=True)
-        (other.folder / part).parent.mkdir(parents=True)
-        if (self.folder / part).exists():
-            subprocess.run(["cp", "-al", self.folder / part, other.folder / part], check=True)
-        return other
+    def entries(self) -> set[Path]:
+        """What the store and the logs hold, down to the depth of a cache entry."""
+        return {path for depth in range(1, 5) for path in self.folder.glob("/".join("*" * depth))}
+
+    def rewind(self, state: set[Path]) -> None:
+        """Remove all that came after a state. That is far quicker than copying a store for each round."""
+        for path in sorted(self.entries() - state):
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
 
     def task_reports(self) -> dict[Path, bytes]:
         return {path: path.read_bytes() for path in self.folder.glob("logs/**/report.json")}
@@ -106,18 +113,25 @@ class Place:
         return found
 
 
-def one_round(place: Place, moment: float, sign: signal.Signals, expected: dict[str, object]) -> bool:
-    """False if the run ended before the moment, so that there was nothing to kill."""
-    process = place.start()
+class Uninterrupted(NamedTuple):
+    seconds: float
+    written_bytes: int
+    result: dict[str, object]
+
+
+Round = Callable[[Place, Uninterrupted, random.Random], str | None]
+"""Runs the command into a fault and says which; None if the run ended before it met one."""
+
+
+def kill(sign: signal.Signals, place: Place, whole: Uninterrupted, chance: random.Random) -> str | None:
+    moment, process = chance.uniform(0, whole.seconds), place.start()
     with suppress(subprocess.TimeoutExpired):
-        process.wait(moment)
-        process.communicate()
-        return False
+        process.communicate(timeout=moment)
+        return None
     # Ctrl-C goes to the whole group. A kill of the command alone leaves its children to fend for themselves.
     (os.killpg if sign == signal.SIGINT else os.kill)(process.pid, sign)
     process.communicate()
-    check_resumed(place, expected)
-    return True
+    return f"{sign.name} at {moment:.2f} s of {whole.seconds:.1f}" if process.returncode else None
 
 
 def check_resumed(place: Place, expected: dict[str, object]) -> None:
@@ -130,41 +144,58 @@ def check_resumed(place: Place, expected: dict[str, object]) -> None:
     assert not place.survivors(), f"processes outlived the command: {place.survivors()}"
 
 
-def starting_states(scratch: Path) -> tuple[dict[str, Place], dict[str, object]]:
-    """A store in each state, and the result of an uninterrupted run."""
-    example = make_example(scratch / "example")
-    cold, packages = Place(scratch / "cold", example), Place(scratch / "packages", example)
+def starting_states(place: Place) -> dict[str, set[Path]]:
+    """The entries of each state, in an order in which one store can be rewound to them all."""
     # The demo's patch for this task is empty, so the rounds never build it.
-    packages.finish("-p", "gold", "-i", next(name for name, bug in example.bugs.items() if not bug.attempt))
-    proven, whole = packages.copy("proven"), packages.copy("whole")
-    proven.finish("-p", "gold")
-    whole.finish()
-    places = (cold, packages.copy("downloaded", "cache/conda"), packages, proven)
-    return dict(zip(STATES, places, strict=True)), whole.result()
+    spare = next(name for name, bug in place.example.bugs.items() if not bug.attempt)
+    cache = place.folder / "cache"
+    place.finish("-p", "gold", "-i", spare)
+    packages = {path for path in place.entries() if path.is_relative_to(cache)}
+    place.finish("-p", "gold")
+    proven = {path for path in place.entries() if path.is_relative_to(cache)}
+    downloaded = {cache, *(path for path in packages if path.is_relative_to(cache / "conda"))}
+    return {"proven": proven, "packages": packages, "downloaded": downloaded, "cold": set()}
+
+
+def parser_for(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    for state in STATES:
+        parser.add_argument(f"--{state}", type=int, default=0, metavar="N", help="rounds from this state")
+    parser.add_argument("--seed", type=int, default=0)
+    return parser
+
+
+def play(scratch: Path, flags: argparse.Namespace, one: Round) -> int:
+    """Play the rounds that the flags ask for, and give the number that failed."""
+    place = Place(scratch / "store", make_example(scratch / "example"))
+    chance, played, failed = random.Random(flags.seed), 0, 0
+    for name, state in starting_states(place).items():
+        if not (left := getattr(flags, name)):
+            continue
+        place.rewind(state)
+        before, seconds = shutil.disk_usage(scratch).used, place.finish()
+        whole = Uninterrupted(seconds, shutil.disk_usage(scratch).used - before, place.result())
+        while left:
+            place.rewind(state)
+            if (fault := one(place, whole, chance)) is None:
+                continue
+            left, played = left - 1, played + 1
+            try:
+                check_resumed(place, whole.result)
+                print(f"{played}. {name}, {fault}: equal", flush=True)
+            except (AssertionError, subprocess.TimeoutExpired) as difference:
+                failed += 1
+                print(f"{played}. {name}, {fault}: {difference}", flush=True)
+    print(f"{played - failed} of {played} resumed runs equal the uninterrupted one")
+    return failed
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for state in STATES:
-        parser.add_argument(f"--{state}", type=int, default=0, metavar="N", help="kills from this state")
-    parser.add_argument("--seed", type=int, default=0)
+    parser = parser_for(__doc__)
     parser.add_argument("--signal", choices=("KILL", "INT", "TERM"), default="KILL")
     flags = parser.parse_args()
-    chance, sign, failed = random.Random(flags.seed), signal.Signals[f"SIG{flags.signal}"], 0
     with tempfile.TemporaryDirectory() as scratch:
-        places, expected = starting_states(Path(scratch))
-        for state in (state for state in reversed(STATES) if getattr(flags, state)):
-            seconds, kills = places[state].copy("round").finish(), 0
-            while kills < getattr(flags, state):
-                moment = chance.uniform(0, seconds)
-                try:
-                    kills += one_round(places[state].copy("round"), moment, sign, expected)
-                except (AssertionError, subprocess.TimeoutExpired) as fault:
-                    kills, failed = kills + 1, failed + 1
-                    print(f"{state}, killed after {moment:.3f} s: {fault}", flush=True)
-            print(f"{state}: {kills} kills in a run of {seconds:.1f} s", flush=True)
-    total = sum(getattr(flags, state) for state in STATES)
-    print(f"{total - failed} of {total} resumed runs equal the uninterrupted one")
+        failed = play(Path(scratch), flags, partial(kill, signal.Signals[f"SIG{flags.signal}"]))
     sys.exit(bool(failed))
 
 
