@@ -10,7 +10,7 @@ from swe_eval.data.tasks import Task
 from swe_eval.errors import InputError, Ungradable
 from swe_eval.git.clones import Clones, child_named
 from swe_eval.grading.evaluator import Settings
-from swe_eval.protocols import Backend, Check, Environment
+from swe_eval.protocols import Backend, Check
 from swe_eval.records import digest
 from swe_eval_envs.indexes.configured import indexes_key
 from swe_eval_envs.layers.layer import Layers
@@ -57,7 +57,7 @@ class BuildingBackend:
         site = self.site(task)
         return search(site, check, self.overrides(task.repo).lock(site.project.checkout))
 
-    def open(self, task: Task, recipe: JsonValue) -> Environment:
+    def open(self, task: Task, recipe: JsonValue) -> "LockedEnvironment":
         from swe_eval_envs.environment import LockedEnvironment
 
         try:
@@ -76,3 +76,9 @@ def sandbox(settings: Settings) -> Backend:
         return SandboxWorkshop(layers)
 
     return BuildingBackend(settings, "sandbox", make_workshop)
+
+
+def docker(settings: Settings) -> Backend:
+    from swe_eval_envs.docker.backend import DockerBackend
+
+    return DockerBackend(settings)

@@ -53,7 +53,7 @@ class LockedEnvironment:
         self._recipe = recipe
         self._built = site.workshop.build(site.project, recipe)
         made_from = [
-            site.workshop.name,
+            site.workshop.key,
             lock.platform,
             site.project.layer.name,
             recipe,

@@ -40,8 +40,9 @@ def payload_for(job: Job, tree: Tree | None = None, rebuilt: Mapping[str, File] 
     """`rebuilt` holds the outputs of a rebuild, by path from the root. Without a `tree`, the job starts there."""
     now = time.time()
     files = {name: File(content) for name, content in job.files.items()}
-    changed = {path: (file, now) for path, file in (rebuilt or {}).items()}
-    changed |= {IN_TREE + path: (file, now) for path, file in job.changes.items() if file}
+    changed = {IN_TREE + path: (file, now) for path, file in job.changes.items() if file}
+    # What a patch's sources build to wins over a built file that it brings along.
+    changed |= {path: (file, now) for path, file in (rebuilt or {}).items()}
     changed |= {IN_TREE + path: (file, TESTS_TIME) for path, file in job.tests.items() if file}
     lines = [f"mkdir -p {JOB_FOLDER}"] if not files else []
     if tree and (gone := _gone({**job.changes, **job.tests}, tree)):

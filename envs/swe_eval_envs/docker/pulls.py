@@ -1,0 +1,159 @@
+"""Getting images from registries."""
+
+import re
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any
+
+import requests
+import tenacity
+from docker import auth
+from docker.errors import APIError, DockerException
+from docker.utils import parse_repository_tag
+
+from swe_eval.errors import PassingFault, SetupError, SweEvalError, Ungradable
+from swe_eval.git.command import without_credentials
+from swe_eval.parallel import check_cancelled
+from swe_eval.records import digest
+from swe_eval_envs.docker import system
+from swe_eval_envs.docker.engine import Engine
+
+FIRST_WAIT_SEC = 10
+_LONGEST_WAIT_SEC = 600
+_PATIENCE_SEC = 7 * 3600
+"""Docker Hub counts pulls over six hours."""
+_PULLS_AHEAD = 2
+_RATE_LIMIT = re.compile(r"too ?many ?requests|rate limit", re.IGNORECASE)
+_ABSENT = re.compile(
+    r"not found|manifest unknown|does not exist|denied|invalid reference|no matching", re.IGNORECASE
+)
+_UNREACHED = re.compile(
+    r"dial tcp|timeout|connection|unexpected EOF|no space left|HTTP status: 5", re.IGNORECASE
+)
+_MANIFESTS = ", ".join(
+    f"application/vnd.{kind}+json"
+    for kind in (
+        "docker.distribution.manifest.v2",
+        "docker.distribution.manifest.list.v2",
+        "oci.image.manifest.v1",
+        "oci.image.index.v1",
+    )
+)
+
+
+def is_passing(error: str) -> bool:
+    """Whether an engine's complaint is about a registry or a connection that may work later."""
+    return bool(_RATE_LIMIT.search(error) or _UNREACHED.search(error))
+
+
+class _RateLimited(PassingFault):
+    pass
+
+
+class Pulls:
+    def __init__(self, engine: Engine, notify: Callable[[str], None]) -> None:
+        self.engine, self._notify = engine, notify
+
+    def image(self, name: str) -> dict[str, Any]:
+        """What the engine knows of an image, once it holds it. `Ungradable` if its registry has none."""
+        if facts := self.engine.image(name):
+            return facts
+        with self.engine.store.lock(digest("pull", name)):
+            if not self.engine.image(name):
+                tenacity.Retrying(
+                    retry=tenacity.retry_if_exception_type(_RateLimited),
+                    wait=tenacity.wait_exponential(FIRST_WAIT_SEC, _LONGEST_WAIT_SEC),
+                    stop=tenacity.stop_after_delay(_PATIENCE_SEC),
+                    before_sleep=lambda state: self._notify(
+                        f"The registry of {name} limits pulls; trying again in {state.upcoming_sleep:.0f} s."
+                    ),
+                    sleep=_sleep,
+                    reraise=True,
+                )(self._pull, name)
+        if facts := self.engine.image(name):
+            return facts
+        raise PassingFault(f"The image {name} was removed as soon as it had been pulled.")
+
+    def base(self) -> str:
+        """The id of the image that environments are built on."""
+        try:
+            return str(self.image(system.base_image())["Id"])
+        except Ungradable as error:
+            raise SetupError(f"Docker {error}\nName another base image with SWE_EVAL_BASE_IMAGE.") from None
+
+    def ahead(self, names: Iterable[str]) -> None:
+        """Pull in the background, in order. A failure is left for the worker that needs the image to meet."""
+        waiting = iter(list(dict.fromkeys(names)))
+
+        def work() -> None:
+            for name in waiting:
+                with suppress(SweEvalError, OSError):
+                    self.image(name)
+
+        for _ in range(_PULLS_AHEAD):
+            threading.Thread(target=work, daemon=True).start()
+
+    def download_size(self, name: str) -> int | None:
+        """The bytes of an image's layers, if its registry tells. The engine itself has no way to ask."""
+        repository, tag = parse_repository_tag(name)
+        with suppress(requests.RequestException, DockerException, LookupError, ValueError, TypeError):
+            host, path = auth.resolve_repository_name(repository)
+            known = {
+                key.lower(): value
+                for key, value in (auth.load_config().resolve_authconfig(host) or {}).items()
+            }
+            login = (known["username"], known["password"]) if known.get("password") else None
+            if host == auth.INDEX_NAME:
+                host, path = f"registry-1.{host}", path if "/" in path else f"library/{path}"
+            scheme = "http" if re.fullmatch(r"(localhost|127(\.\d+){3})(:\d+)?", host) else "https"
+            manifests = f"{scheme}://{host}/v2/{path}/manifests"
+            manifest = _get(f"{manifests}/{tag or 'latest'}", login)
+            if choices := manifest.get("manifests"):
+                own = [
+                    each for each in choices if each["platform"]["architecture"] == self.engine.architecture
+                ]
+                manifest = _get(f"{manifests}/{(own or choices)[0]['digest']}", login)
+            return int(sum(layer["size"] for layer in manifest["layers"]))
+        return None
+
+    def _pull(self, name: str, platform: str | None = None) -> None:
+        repository, tag = parse_repository_tag(name)
+        why = ""
+        with self.engine.calling(f"pull {name}"):
+            try:
+                for event in self.engine.api.pull(
+                    repository, tag, stream=True, decode=True, platform=platform
+                ):
+                    check_cancelled()
+                    why = event.get("error") or why
+            except APIError as error:
+                why = str(error.explanation)
+        if "no matching manifest" in why and not platform:
+            # Most images are published for this architecture alone, and other engines emulate it.
+            self._pull(name, "linux/amd64")
+        elif why:
+            absent = _ABSENT.search(why) and not is_passing(why)
+            kind = _RateLimited if _RATE_LIMIT.search(why) else Ungradable if absent else PassingFault
+            raise kind(f"cannot pull {name}: {without_credentials(why)[:300]}")
+
+
+def _get(url: str, login: tuple[str, str] | None) -> Any:
+    headers = {"Accept": _MANIFESTS}
+    answer = requests.get(url, headers=headers, timeout=30)
+    scheme, _, challenge = answer.headers.get("WWW-Authenticate", "").partition(" ")
+    if answer.status_code == 401 and scheme.lower() == "bearer":
+        asked = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
+        token = requests.get(asked.pop("realm"), asked, auth=login, timeout=30).json()["token"]
+        answer = requests.get(url, headers=headers | {"Authorization": f"Bearer {token}"}, timeout=30)
+    elif answer.status_code == 401:
+        answer = requests.get(url, headers=headers, auth=login, timeout=30)
+    return answer.json()
+
+
+def _sleep(seconds: float) -> None:
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        check_cancelled()
+        time.sleep(0.1)
