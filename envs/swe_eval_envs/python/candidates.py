@@ -91,6 +91,9 @@ class PythonCandidates:
                 text if "[" in text else re.sub(r"^[\w.-]+", r"\g<0>[complete]", text) for text in packages
             ]
             return replace(plan, packages=(*plan.packages, *whole), programs=(*plan.programs, *programs))
+        too_new = evidence.packages_too_new(trial.evidence, set(map(name_of, lock.packages)))
+        if too_new := [name for name in too_new if trial.fault and plan.held_back.count(name) < 2]:
+            return replace(plan, held_back=(*plan.held_back, *too_new))
         # These bring their own builds of much else, so they come last, and only to cure a fault.
         only_for_conda = for_conda - present - set(declared) if trial.fault else set()
         named = evidence.libraries_wanted(trial.evidence, only_for_conda)

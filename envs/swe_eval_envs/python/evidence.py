@@ -63,6 +63,14 @@ def libraries_wanted(evidence: Sequence[str], declared_for_conda: Collection[str
     return [name for name in named if name in declared_for_conda and not NOT_FOR_TESTS.fullmatch(name)]
 
 
+def packages_too_new(evidence: Sequence[str], installed: Collection[str]) -> list[str]:
+    """Installed packages from which something could not be imported, presumably since they removed it."""
+    pattern = r"cannot import name '\w+' from '(\w+)|AttributeError: module '(\w+)[\w.]*' has no attribute"
+    modules = [name_of("".join(found)) for found in re.findall(pattern, "\n".join(evidence))]
+    names = dict.fromkeys(PACKAGE_OF_MODULE.get(module, module) for module in modules)
+    return [name for name in names if name in installed]
+
+
 def headers_wanted(evidence: Sequence[str]) -> list[str]:
     headers = re.findall(r"fatal error: (\S+): No such file", "\n".join(evidence))
     return [CONDA_OF_HEADER[header] for header in headers if header in CONDA_OF_HEADER]

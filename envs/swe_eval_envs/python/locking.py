@@ -55,6 +55,7 @@ class Locker:
             f"packages as of {day}",
             *dict.fromkeys(f"test requirements: {source}" for _, source in self.declared.for_tests()),
             *(f"{name_of(text)}: a failure or a skip named it" for text in added),
+            *(f"{name}: held back, because it proved too new" for name in dict.fromkeys(plan.held_back)),
             *(f"{name}: left out, because it does not install" for name in resolution.dropped),
         ]
         later = " ".join(sorted({*lock.options["later"].split(), *resolution.later}))
@@ -89,7 +90,8 @@ class Locker:
             excluded=declared.own_name,
             preferred=locked_versions(self.tree),
             needed=set(map(name_of, plan.packages)),
-            later={"setuptools": lock.options["tools_date"]},
+            later={"setuptools": lock.options["tools_date"]}
+            | {name: str(day - timedelta(365 * plan.held_back.count(name))) for name in plan.held_back},
         )
 
     def _runs_pytest(self) -> bool:

@@ -20,6 +20,8 @@ class Plan:
     """If set, binaries come from the last release that was out this long after the commit."""
     tools: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()
+    held_back: tuple[str, ...] = ()
+    """Packages that proved too new. Each mention takes one a year further back."""
     programs: tuple[str, ...] = ()
     """Programs and system libraries, from conda-forge."""
     libraries: tuple[str, ...] = ()
