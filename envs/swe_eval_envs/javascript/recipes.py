@@ -16,6 +16,7 @@ FILE = "file:"
 REGISTRY = "@registry@"
 """Stands for the registry's address in a lock file."""
 
+_BUILT = f"{PREFIX}/built-files"
 _VARIABLES = {
     "PATH": f"{VARIABLES['PATH']}:{TREE}/node_modules/.bin",
     "npm_config_update_notifier": "false",
@@ -59,19 +60,25 @@ def recipe_for(lock: Lock) -> Recipe:
     # The tree brings its own, whole, copies of these files.
     step = step_among(files, manager, "install the packages", f"{install}\nrm -f -- {shlex.join(files)}")
     patch = [Step(name="patch the packages", script=options["patch"])] if "patch" in options else []
-    build = [Step(name="build the project", script=options["build"])] if "build" in options else []
+    build, rebuilds = _building(options["build"]) if "build" in options else ([], [])
     base = with_manager(lock)
     return base.model_copy(
         update={
             "dependencies": [*base.dependencies, step],
             "build": patch + build,
-            # What a build script reads cannot be known, so any change counts.
-            "rebuilds": [
-                Rebuild(when="(?s).*", step=each, keeps=f"{TREE[1:]}/(?!({_NOT_OUTPUTS})$).*")
-                for each in build
-            ],
+            "rebuilds": rebuilds,
         }
     )
+
+
+def _building(command: str) -> tuple[list[Step], list[Rebuild]]:
+    """A rebuild starts without the first build's files, so that none of them stands in for a patch's."""
+    listing = "find . -name node_modules -prune -o ! -type d -print0 | sort -z"
+    first = f"{listing} > /tmp/sources\n{command}\n{listing} | comm -z -13 /tmp/sources - > {_BUILT}"
+    again = Step(name="build the project", script=f"xargs -0 rm -f < {_BUILT}\n{command}")
+    # What a build script reads cannot be known, so any change counts.
+    rebuild = Rebuild(when="(?s).*", step=again, keeps=f"{TREE[1:]}/(?!({_NOT_OUTPUTS})$).*")
+    return [Step(name=again.name, script=first)], [rebuild]
 
 
 def with_manager(lock: Lock) -> Recipe:

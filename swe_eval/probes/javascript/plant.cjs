@@ -74,7 +74,7 @@ function plant(file, runner, title) {
       var group = this.describe || this.suite, test = this.it || this.test;
       if (group && test) group(title, function () { test(title, body) });
     })`;
-    lines = [`;(0, eval)(${text(declare)})(${text(title)}, ${body});`];
+    lines = [`;try { (0, eval)(${text(declare)})(${text(title)}, ${body}) } catch (_) {}`];
   }
   fs.appendFileSync(file, lines.map((line) => `\n// @ts-ignore\n${line}\n`).join(""));
 }
