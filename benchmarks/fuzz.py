@@ -2,15 +2,19 @@
 
     python benchmarks/fuzz.py patch|tasks|predictions|channel [--seconds 600]
 
-A reader may refuse its input with its own error. Any other exception, an input that takes over 10 s,
+A reader may refuse its input with its own error. Any other exception, an input that takes over 5 s of CPU,
 or more than 2 GiB of memory stops the run, and leaves the input in the current folder.
 """
 
 import argparse
 import base64
+import itertools
 import json
+import os
+import shutil
 import sys
 import tempfile
+import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -171,7 +175,7 @@ def main() -> None:
     targets = {make.__name__: make for make in (patch, tasks, predictions, channel)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("target", choices=targets)
-    parser.add_argument("--seconds", type=int, default=600)
+    parser.add_argument("--seconds", type=int, default=600, help="of CPU time")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         read, seeds = targets[options.target](Path(scratch))
@@ -179,8 +183,22 @@ def main() -> None:
         corpus.mkdir()
         for number, seed in enumerate(seeds):
             (corpus / str(number)).write_bytes(seed)
-        flags = [f"-max_total_time={options.seconds}", "-timeout=10", "-rss_limit_mb=2048", "-max_len=8192"]
-        atheris.Setup([sys.argv[0], *flags, "-print_final_stats=1", str(corpus)], read)
+        inputs, started = itertools.count(), time.process_time()
+
+        def read_in_time(data: bytes) -> None:
+            # libFuzzer's own limits go by the clock, which says little on a busy machine.
+            done, before = next(inputs), time.process_time()
+            if before - started > options.seconds:
+                print(
+                    f"{options.target}: no fault in {done} inputs and {options.seconds} s of CPU", flush=True
+                )
+                shutil.rmtree(scratch)
+                os._exit(0)
+            read(data)
+            assert time.process_time() - before < 5, "the input took too long"
+
+        flags = ["-timeout=600", "-rss_limit_mb=2048", "-max_len=8192", "-len_control=0"]
+        atheris.Setup([sys.argv[0], *flags, str(corpus)], read_in_time)
         atheris.Fuzz()
 
 

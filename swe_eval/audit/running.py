@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -58,7 +59,9 @@ def diagnose(evaluator: Evaluator, task: Task, cause: str) -> Iterator[Finding]:
     def check(environment: Environment, alone: bool) -> Trial:
         bench = Bench(task, environment, settings.limits, settings.allow_network)
         tried.append((*run_controls(bench, alone=alone), bench))
-        return tried[-1][0]
+        trial = tried[-1][0]
+        # The environment that gave the cause was the best of the first search, so this one can end there.
+        return replace(trial, fault="hopeless") if trial.fault and cause.startswith(trial.cause) else trial
 
     if not task.fail_to_pass:
         yield Finding(kind=Kind.missing_tests, summary=cause)

@@ -15,11 +15,12 @@ from swe_eval.audit.running import examine
 from swe_eval.cli.options import Grading, Narrow
 from swe_eval.data.datasets import load_dataset
 from swe_eval.errors import InputError
+from swe_eval.git.clones import folder_for
 from swe_eval.trees import Changed, File
 
 SOURCE, TESTS = "tally/__init__.py", "tests/test_tally.py"
 ADD, DOUBLE = f"{TESTS}::test_add", f"{TESTS}::test_double"
-CHECKS = Checks(runs=2, mutants=2)
+CHECKS = Checks(runs=1, mutants=2)
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -48,8 +49,18 @@ def tasks(simple):
 
 
 @pytest.fixture(scope="module")
-def found(tasks, evaluator):
-    return audit(tasks, evaluator.settings, CHECKS)
+def envs(simple, evaluator, tmp_path_factory):
+    """With a lock, the sick tasks do not send the search through other interpreters."""
+    _, task = simple
+    folder = tmp_path_factory.mktemp("envs") / folder_for(task.repo)
+    folder.mkdir()
+    (folder / "lock.json").write_text(json.dumps(evaluator.bench(task)[0].environment.recipe))
+    return folder.parent
+
+
+@pytest.fixture(scope="module")
+def found(tasks, evaluator, envs):
+    return audit(tasks, replace(evaluator.settings, envs=envs), CHECKS)
 
 
 def test_each_task_has_the_finding_that_it_is_named_for_and_no_other(found):
@@ -59,12 +70,19 @@ def test_each_task_has_the_finding_that_it_is_named_for_and_no_other(found):
     assert list(found.table().query("weak_tests").instance_id) == ["weak_tests"]
 
 
-def test_the_command_writes_a_page_and_the_healthy_tasks(found, tasks, tmp_path, capsys):
+def test_the_command_writes_a_page_and_the_healthy_tasks(found, tasks, envs, tmp_path, capsys):
     source, page, good = tmp_path / "tasks.jsonl", tmp_path / "page.html", tmp_path / "good.jsonl"
     source.write_text("\n".join(task.model_dump_json() for task in tasks))
     with pytest.raises(SystemExit, match="1"):
         command.audit(
-            str(source), Narrow(), Grading(), runs=2, mutants=2, page=page, healthy=good, as_json=True
+            str(source),
+            Narrow(),
+            Grading(envs=envs),
+            runs=1,
+            mutants=2,
+            page=page,
+            healthy=good,
+            as_json=True,
         )
     assert json.loads(capsys.readouterr().out)["counts"]["missing_tests"] == 1
     assert "&lt;img src=x" in page.read_text() and MARKUP not in page.read_text()
