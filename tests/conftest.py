@@ -9,6 +9,8 @@ from projects import tally
 from swe_eval.grading.evaluator import Evaluator, Settings
 from swe_eval.store import Store
 
+pytest_plugins = ["engines"]
+
 
 @pytest.fixture(scope="session")
 def home(tmp_path_factory):
