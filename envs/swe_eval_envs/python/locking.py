@@ -89,7 +89,7 @@ class Locker:
             provided=provided,
             excluded=declared.own_name,
             preferred=locked_versions(self.tree),
-            needed=set(map(name_of, plan.packages)),
+            needed={"pytest", *map(name_of, plan.packages)},
             later={"setuptools": lock.options["tools_date"]}
             | {name: str(day - timedelta(365 * plan.held_back.count(name))) for name in plan.held_back},
         )

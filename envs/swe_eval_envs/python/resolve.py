@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
 from swe_eval.protocols import JOB_FOLDER
@@ -30,14 +30,16 @@ class Resolution:
     excluded: Sequence[str] = ()
     preferred: Sequence[str] = ()
     needed: Collection[str] = ()
-    """Optional packages that a test is known to want."""
+    """Optional packages that the tests are known to want."""
     later: dict[str, str] = field(default_factory=dict)
     """Packages with a date of their own."""
     wheels_only: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
+    floors: list[str] = field(default_factory=list)
 
     def pins(self) -> list[str]:
         """Exact versions, each of which has been seen to install."""
+        self.floors = self._newest_of_the_day()
         for _ in range(_MOST_CONCESSIONS):
             try:
                 return self._attempt()
@@ -46,9 +48,18 @@ class Resolution:
                     raise
         return self._attempt()
 
-    def versions(self) -> list[str]:
+    def _newest_of_the_day(self) -> list[str]:
+        """A resolver that cannot have one dependency silently goes back years. A floor makes it say which."""
+        wanted = [text for text in self.optional if name_of(text) in self.needed]
+        try:
+            pins = replace(self, binding=[], optional=wanted).versions("--no-deps") if wanted else []
+        except BuildFailed:
+            return []
+        return [pin.replace("==", ">=") for pin in pins]
+
+    def versions(self, *more: str) -> list[str]:
         """Exact versions, with no concession made and nothing installed."""
-        answer = self.site.workshop.ask(self.site.project, with_packages(self.lock, []), self._step())
+        answer = self.site.workshop.ask(self.site.project, with_packages(self.lock, []), self._step(*more))
         return sorted(line for line in answer.split() if "==" in line and parse(line))
 
     def _attempt(self) -> list[str]:
@@ -58,9 +69,9 @@ class Resolution:
         site.workshop.build(site.project, with_packages(lock, pins))
         return pins
 
-    def _step(self) -> Step:
+    def _step(self, *more: str) -> Step:
         lists = {
-            "wanted.txt": sorted({*self.binding, *self.optional}),
+            "wanted.txt": sorted({*self.binding, *self.optional, *self.floors}),
             "provided.txt": self.provided,
             "excluded.txt": self.excluded,
             "pins.txt": self.preferred,
@@ -70,6 +81,7 @@ class Resolution:
             *(f"--exclude-newer-package {name}={day}" for name, day in sorted(self.later.items())),
             *(f"--only-binary {name}" for name in sorted(self.wheels_only)),
             "--constraints provided.txt --excludes excluded.txt --output-file pins.txt",
+            *more,
             f"--no-header --no-annotate --cache-dir {CACHE}/uv",
         ]
         return Step(
@@ -118,7 +130,10 @@ class Resolution:
         return True
 
     def _relax(self, name: str) -> bool:
-        """An optional requirement first loses its version, and then its place."""
+        """An optional requirement first loses its floor, then its version, and then its place."""
+        if floors := [text for text in self.floors if name_of(text) == name]:
+            self.floors.remove(floors[0])
+            return True
         own = [text for text in self.optional if name_of(text) == name]
         self.optional = [text for text in self.optional if text not in own]
         if own and own != [name]:

@@ -25,7 +25,7 @@ def test_an_old_project_gets_the_python_and_pytest_of_its_day(evaluator, tmp_pat
         "from distutils.core import setup\nsetup(name='tally', packages=['tally'], install_requires='six')\n"
     )
     repo = Repo(
-        tmp_path / "tally", {"setup.py": setup, SOURCE: "import six\n" + BUGGY}, "2017-11-01T12:00:00Z"
+        tmp_path / "tally", {"setup.py": setup, SOURCE: "import six\n" + BUGGY}, "2018-08-01T12:00:00Z"
     )
     tests = "import tally\nclass TestAll:\n    def test_add(self):\n        assert tally.add(2, 3) == 5\n"
     task = repo.task(
@@ -36,7 +36,8 @@ def test_an_old_project_gets_the_python_and_pytest_of_its_day(evaluator, tmp_pat
     lock = lock_of(evaluator, task)
     assert lock.summary.startswith("Python 3.6.")
     assert "six==1.11.0" in lock.packages
-    assert any(pin.startswith("pytest==3.") for pin in lock.packages)
+    # This pytest needs a package whose files were all uploaded again years later.
+    assert any(pin.startswith("pytest==3.8.") for pin in lock.packages)
 
 
 def test_test_requirements_give_way_and_a_skip_brings_a_declared_package(evaluator, tmp_path):
