@@ -14,7 +14,7 @@ from swe_eval.store import Store, write_atomically
 from swe_eval_envs.commands.advice import lines_to_edit
 from swe_eval_envs.commands.building import Build
 from swe_eval_envs.commands.out_folder import Saved
-from swe_eval_envs.spec import SPEC_FILE
+from swe_eval_envs.spec import DOCKERFILE, LOCK_FILE, SPEC_FILE
 
 _SECONDS_BETWEEN_LINES = 5
 _PATHS_SHOWN = 6
@@ -56,10 +56,11 @@ def show(builds: Sequence[Build], saved: Saved, settings: Settings, out: Path | 
         _show_one(builds[0], settings, out)
     else:
         _show_many(builds, settings, out)
-    if len(saved.written) > _PATHS_SHOWN:
-        say(f"Wrote {len(saved.written)} files under {out}")
+    main = [path for path in saved.written if path.name in (SPEC_FILE, LOCK_FILE, DOCKERFILE)]
+    if len(main) > _PATHS_SHOWN:
+        say(f"Wrote {len(main)} specs, locks and Dockerfiles under {out}")
     else:
-        for path in saved.written:
+        for path in main:
             say(f"Wrote {path}")
     for path in saved.kept:
         say(f"Kept {path}, which has been edited. `--envs {out}` uses it.")

@@ -7,13 +7,14 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
+from swe_eval import plugins
 from swe_eval.data.tasks import Task
 from swe_eval.errors import InputError, PassingFault, Ungradable
 from swe_eval.git.clones import Clones, NotThere
 from swe_eval.git.command import without_credentials
 from swe_eval.grading.evaluator import Evaluator, Settings
 from swe_eval.parallel import default_workers, run_all
-from swe_eval.protocols import Environment, EnvironmentInfo
+from swe_eval.protocols import Environment, EnvironmentInfo, Job
 from swe_eval.records import Model, Record, digest, printable
 from swe_eval.runs.evaluation import mixed
 from swe_eval_envs.commands.whole_suite import Suite, SuiteCheck
@@ -87,10 +88,11 @@ def _passing(check: SuiteCheck) -> tuple[Environment, Suite]:
     with store.lock(key):
         if settings.cache and (known := store.load("suites", key, SuiteChoice)):
             environment = backend.open(task, known.recipe)
-            if digest(task.digest, environment.info.key) == known.use:
+            if _use(task, environment) == known.use:
+                _mark_as_used(task, environment)
                 return environment, known.suite
         environment = backend.search(task, check)
-        suite, use = check.tested[environment.info.key].suite, digest(task.digest, environment.info.key)
+        suite, use = check.tested[environment.info.key].suite, _use(task, environment)
         store.save("suites", key, SuiteChoice(recipe=environment.recipe, use=use, suite=suite))
     return environment, suite
 
@@ -108,7 +110,9 @@ def build_tasks(
     def prove(task: Task) -> Build:
         started = time.monotonic()
         try:
-            build = _described(task, evaluator.bench(task, retry=True)[0].environment, outcome="ready")
+            environment = evaluator.bench(task, retry=True)[0].environment
+            _mark_as_used(task, environment)
+            build = _described(task, environment, outcome="ready")
         except (Ungradable, PassingFault, OSError) as error:
             build = _described(task, None, **_fault(error, evaluator.settings))
         return _timed(build, started, instance_id=task.instance_id)
@@ -120,13 +124,24 @@ def build_tasks(
     return [builds[task.instance_id] for task in tasks]
 
 
+def _use(task: Task, environment: Environment) -> str:
+    return digest(task.digest, environment.info.key)
+
+
+def _mark_as_used(task: Task, environment: Environment) -> None:
+    """An environment that was proven earlier may just have been built again, and `gc` keeps what jobs run on."""
+    environment.run(Job("true", warm_key=_use(task, environment)))
+
+
 def _described(task: Task, environment: Environment | None, **fields: object) -> Build:
+    # An image, or a Dockerfile of the user's, has a lock that only describes it.
+    lock = environment.lock if isinstance(environment, LockedEnvironment) else None
     known = {
         "task": task,
         "repo": without_credentials(task.repo),
         "commit": task.base_commit,
         "environment": environment and environment.info,
-        "lock": environment.lock if isinstance(environment, LockedEnvironment) else None,
+        "lock": lock if lock and lock.language in plugins.offered("languages") else None,
     }
     return Build.model_validate(known | fields)
 

@@ -21,6 +21,9 @@ def gc(
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", "-n", help="Show the sizes, and remove nothing.")] = False,
     wait: Annotated[bool, Option("--wait", help="Wait until no other command is building.")] = False,
+    docker: Annotated[
+        bool, Option("--docker", help="Also remove our Docker images and volumes that no container uses.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Show the store's disk use, and free what no proven environment needs.
@@ -39,8 +42,17 @@ def gc(
 
     store, budget = Store.default(), None if max_size is None else bytes_in(max_size)
     done = collect(store, max_bytes=budget, dry_run=dry_run, wait=wait)
+    in_docker = None
+    if docker and not done.in_use:
+        from swe_eval_envs.docker.engine import Engine
+        from swe_eval_envs.docker.images import prune
+
+        in_docker = prune(Engine(store), dry_run=dry_run)
+    elif docker:
+        notice("Another command is running, so Docker's images and volumes stay.")
     if as_json:
-        say_json(done.model_dump() | {"dry_run": dry_run, "cache": str(store.cache), "data": str(store.data)})
+        places = {"cache": str(store.cache), "data": str(store.data)}
+        say_json(done.model_dump() | places | {"dry_run": dry_run, "docker_freed_bytes": in_docker})
     else:
         rows = [(part.name, _mib(part.size_bytes), _mib(part.freed_bytes)) for part in done.parts]
         say_table(["Part", "MiB", "To free" if dry_run else "Freed"], rows)
@@ -49,6 +61,8 @@ def gc(
             f"{'Would free' if dry_run else 'Freed'} {in_units(done.freed_bytes)}, leaving "
             f"{in_units(done.cache_bytes)} in {store.cache}. Proven environments kept: {done.environments}."
         )
+        if in_docker is not None:
+            say(f"{'Would free' if dry_run else 'Freed'} {in_units(in_docker)} in Docker.")
         if done.evicted:
             say(f"Environments over the budget: {done.evicted}. Each is built again when it is next needed.")
     if done.busy:

@@ -12,11 +12,15 @@ from swe_eval.grading.evaluator import Settings
 from swe_eval.store import write_atomically
 from swe_eval_envs.commands.advice import template
 from swe_eval_envs.commands.building import Build
-from swe_eval_envs.edited_files import WRITTEN_FILE, Written, fingerprint
+from swe_eval_envs.docker.dockerfile import build_context
+from swe_eval_envs.edited_files import WRITTEN_FILE, Written, fingerprint, read_model
 from swe_eval_envs.layers.layer import Layers
 from swe_eval_envs.project import Project
 from swe_eval_envs.recipe import Lock
-from swe_eval_envs.spec import LOCK_FILE, SPEC_FILE, LockFile, Overrides
+from swe_eval_envs.spec import DOCKERFILE, LOCK_FILE, SPEC_FILE, TREE_ARCHIVE, LockFile, Overrides
+
+_MOST_TREES = 20
+"""For more commits than this, the archives of their files would take gigabytes."""
 
 
 @dataclass
@@ -65,11 +69,15 @@ class _RepositoryFolder:
             if build.lock and build.outcome == "ready":
                 locks[project.checkout.commit].append(build.lock)
         self._save_specs(list(projects.values()), builds[0].lock)
+        if len(projects) > _MOST_TREES:
+            self.settings.notify(
+                f"In {self.folder}, each Dockerfile needs `git archive -o {TREE_ARCHIVE} COMMIT`."
+            )
         for commit, own in locks.items():
             if any(_versions(lock) != _versions(own[0]) for lock in own):
                 self.settings.notify(f"No lock is written for {commit[:12]}: its tasks need different ones.")
             else:
-                self._save_lock(projects[commit], own[0], alone=len(projects) == 1)
+                self._save_lock(projects[commit], own[0], commits=len(projects))
 
     def _save_specs(self, projects: Sequence[Project], example: Lock | None) -> None:
         """The user's own specs go along with their locks. Where there is none, a start for one."""
@@ -81,14 +89,28 @@ class _RepositoryFolder:
         if not (self.folder / SPEC_FILE).exists() or not self.given.folder:
             self._write(self.folder, {SPEC_FILE: template(example).encode()})
 
-    def _save_lock(self, project: Project, lock: Lock, *, alone: bool) -> None:
+    def _save_lock(self, project: Project, lock: Lock, *, commits: int) -> None:
         checkout, spec = project.checkout, self.given.spec(project.checkout)
         place = self._present.lock_place(checkout)
         if place is None:
-            top_is_free = alone and not (self.folder / LOCK_FILE).exists()
+            top_is_free = commits == 1 and not (self.folder / LOCK_FILE).exists()
             place = self.folder if top_is_free else self.folder / checkout.commit[:12]
         file = LockFile(**lock.model_dump(), commits=[checkout.commit], spec=spec.choices)
         self._write(place, {LOCK_FILE: f"{file.model_dump_json(indent=2)}\n".encode()})
+        # A Dockerfile must not contradict an edited lock that this build did not follow.
+        there = read_model(place / LOCK_FILE, LockFile)
+        if there and Lock.model_validate(there.model_dump()) == lock:
+            context = build_context(lock, spec, project, with_tree=commits <= _MOST_TREES)
+            self._remove_others(place, {SPEC_FILE, LOCK_FILE, *context})
+            self._write(place, context)
+
+    def _remove_others(self, place: Path, wanted: set[str]) -> None:
+        """Files that an earlier Dockerfile read. They stay if the user has taken that Dockerfile over."""
+        before = Written.of(place)
+        ours = {path.relative_to(place).as_posix() for path in place.rglob("*")} & before.files.keys()
+        for name in () if before.is_edited(place, DOCKERFILE) else ours - wanted:
+            if not before.is_edited(place, name):
+                (place / name).unlink()
 
     @cached_property
     def _present(self) -> Overrides:
@@ -96,7 +118,7 @@ class _RepositoryFolder:
 
     def _write(self, place: Path, files: Mapping[str, bytes]) -> None:
         before = Written.of(place)
-        prints = dict(before.files)
+        prints = {name: mark for name, mark in before.files.items() if (place / name).exists()}
         for name, content in files.items():
             path = place / name
             if before.is_edited(place, name) and fingerprint(path.read_bytes()) != fingerprint(content):

@@ -127,11 +127,21 @@ def test_an_edited_lock_is_followed_and_kept(saved):
         again()
 
 
+def test_an_edited_dockerfile_is_kept(saved):
+    folder, again = saved
+    assert (folder / "tree.tar.gz").exists()
+    assert not again()[1].kept
+    (folder / "Dockerfile").write_text(edited := (folder / "Dockerfile").read_text() + "RUN true\n")
+    assert again()[1].kept == [folder / "Dockerfile"]
+    assert (folder / "Dockerfile").read_text() == edited
+
+
 def test_an_edited_spec_replaces_the_lock_that_was_made_before(saved):
     folder, again = saved
     (folder / "spec.toml").write_text('packages = ["six==1.16.0"]')
     again()
     assert "six==1.16.0" in json.loads((folder / "lock.json").read_text())["packages"]
+    assert any("six==1.16.0" in path.read_text() for path in folder.glob("steps/*/*.txt"))
     assert (folder / "spec.toml").read_text() == 'packages = ["six==1.16.0"]'
 
 
