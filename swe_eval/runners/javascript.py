@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 from typing import ClassVar
 
 from pydantic import JsonValue
@@ -26,6 +27,7 @@ PLANTED = "planted to fail"
 
 _MOST_PLANTED = 5
 _FILE_IN_ID = re.compile(rf"(?:\|[^|]*\| +)?(\S+{known.SOURCE})(?= [>|] |::|$)")
+_LOADS_A_FILE = re.compile(r"-[cr]|--(require|file|import|\S*loader|config|opts|env-file|setup\w+|global\S+)")
 _ASSERTION_LIBRARIES = ("assert", "chai", "expect", "jest", "mocha", "should", "vitest")
 
 
@@ -57,18 +59,17 @@ class JavaScriptRunner:
         covered = [path for path in tests if are_all or any(run.covers(path, self.syntax) for run in runs)]
         if are_all and not of_the_row:
             runs = self._narrowed(runs, tests, tree)
-        runs = [each for run in runs for each in self.prepared(run, tree)]
-        runs = [replace(run, options=(*run.options, *settings.arguments)) for run in runs]
-        named = [(run.folder, word.rpartition("=")[2]) for run in runs for word in run.options]
-        setup = {
-            path
-            for folder in {run.folder for run in runs}
-            for path in known.setup_files(tree, folder, {word for place, word in named if place == folder})
-        }
+        runs = [
+            replace(run, options=(*run.options, *settings.arguments)) for run in map(self.completed, runs)
+        ]
+        setup = sorted({path for run in runs for path in _setup_files(run, tree)})
+        snapshots = [re.sub(r"[^/]+$", r"__snapshots__/\g<0>.snap", path) for path in tests]
         plan: dict[str, JsonValue] = {
             "runner": self.name,
-            "runs": [_planned(run, self.syntax.name_filter) for run in runs],
-            "files": [*tests, *sorted(setup)],
+            "runs": [
+                _planned(part, self.syntax.name_filter) for run in runs for part in self.parts(run, tree)
+            ],
+            "files": [*tests, *setup, *(path for path in snapshots if path in tree.paths)],
             "plant": [*[path for path in covered if known.declares_tests(tree, path)][:_MOST_PLANTED]],
             "planted": PLANTED,
             "assertionsAreSource": _is_assertion_library(tree),
@@ -79,11 +80,15 @@ class JavaScriptRunner:
             probed=f"node {JOB_FOLDER}/launch.cjs",
             plan=plan,
             files=tests,
-            harness=sorted(setup),
+            harness=setup,
         )
 
-    def prepared(self, run: Run, tree: Tree) -> list[Run]:
-        """A run as the probe needs it."""
+    def completed(self, run: Run) -> Run:
+        """A run with the word that makes its program run tests once."""
+        return run
+
+    def parts(self, run: Run, tree: Tree) -> list[Run]:
+        """The same tests, in as many runs as the probe needs."""
         return [run]
 
     def target(self, path: str) -> str:
@@ -151,6 +156,12 @@ class JavaScriptRunner:
         return list(dict.fromkeys(narrowed))
 
 
+def _setup_files(run: Run, tree: Tree) -> list[str]:
+    words = [part for word in run.options for part in word.split("=", 1)]
+    named = [value for option, value in pairwise(words) if _LOADS_A_FILE.fullmatch(option)]
+    return known.setup_files(tree, run.folder, named)
+
+
 def _planned(run: Run, name_filter: str) -> JsonValue:
     # A filter on names must let the planted tests through.
     options = [
@@ -169,14 +180,11 @@ def _planned(run: Run, name_filter: str) -> JsonValue:
 
 
 def _shown(runs: Sequence[Run]) -> str:
-    merged: dict[Run, tuple[str, ...]] = {}
-    for run in runs:
-        merged[replace(run, targets=())] = (*merged.get(replace(run, targets=()), ()), *run.targets)
     commands = []
-    for run, targets in merged.items():
+    for run in runs:
         variables = [f"{name}={shlex.quote(value)}" for name, value in run.variables]
         npx = [] if run.program[0] == "node" or "/" in run.program[0] else ["npx"]
-        command = " ".join([*variables, shlex.join([*npx, *run.program, *run.options, *targets])])
+        command = " ".join([*variables, shlex.join([*npx, *run.program, *run.options, *run.targets])])
         commands.append(f"(cd {shlex.quote(run.folder)} && {command})" if run.folder else command)
     return "; ".join(commands)
 

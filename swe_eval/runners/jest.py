@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from swe_eval.runners.javascript import JavaScriptRunner
 from swe_eval.runners.javascript_runs import Run, Syntax
-from swe_eval.trees import Tree
 
 
 class JestRunner(JavaScriptRunner):
@@ -20,12 +19,11 @@ class JestRunner(JavaScriptRunner):
         by_text=True,
     )
 
-    def prepared(self, run: Run, tree: Tree) -> list[Run]:
+    def completed(self, run: Run) -> Run:
         if run.program[-1] not in ("react-scripts", "craco"):
-            return [run]
-        return [
-            replace(run, program=(*run.program, "test"), targets=tuple(t for t in run.targets if t != "test"))
-        ]
+            return run
+        targets = tuple(target for target in run.targets if target != "test")
+        return replace(run, program=(*run.program, "test"), targets=targets)
 
     def target(self, path: str) -> str:
         # Jest takes regular expressions, in which a dot may stand for anything.

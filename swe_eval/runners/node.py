@@ -33,9 +33,11 @@ class NodeRunner(JavaScriptRunner):
         sample = islice(filter(looks_like_tests, tree.paths), _FILES_SAMPLED)
         return any("node:test" in text_of(tree, path) for path in sample)
 
-    def prepared(self, run: Run, tree: Tree) -> list[Run]:
+    def completed(self, run: Run) -> Run:
+        return replace(run, options=("--test", *run.options))
+
+    def parts(self, run: Run, tree: Tree) -> list[Run]:
         """One run for each file, since Node's events name only the file that called `test`, maybe a helper."""
-        run = replace(run, options=("--test", *run.options))
         files = [file for target in run.targets or (".",) for file in _files(target, run.folder, tree)]
         return [replace(run, targets=(self.target(file),)) for file in dict.fromkeys(files)] or [run]
 

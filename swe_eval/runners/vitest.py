@@ -7,7 +7,6 @@ from dataclasses import replace
 from swe_eval.protocols import TestResult
 from swe_eval.runners.javascript import JavaScriptRunner
 from swe_eval.runners.javascript_runs import Run, Syntax
-from swe_eval.trees import Tree
 
 
 class VitestRunner(JavaScriptRunner):
@@ -21,8 +20,8 @@ class VitestRunner(JavaScriptRunner):
         commands=("run", "watch", "dev"),
     )
 
-    def prepared(self, run: Run, tree: Tree) -> list[Run]:
-        return [replace(run, program=(*run.program, "run"))]
+    def completed(self, run: Run) -> Run:
+        return replace(run, program=(*run.program, "run"))
 
     def spellings(self, result: TestResult) -> Sequence[str]:
         path, _, titles = result.id.partition("::")

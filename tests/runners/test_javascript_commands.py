@@ -46,7 +46,7 @@ def command(scripts, row=None, changed=(), files=None):
         ),
         (
             {"test": "node lint.js; node --test"},
-            f"node --test test/deep/more.test.js test/setup.js {TEST_FILE}",
+            "node --test",
         ),
         ({"test": "karma start", "test:watch": "jest --watch -i", "test:node": "jest"}, "npx jest"),
         ({"test": "react-scripts test --env jsdom"}, "npx react-scripts test --env jsdom"),
@@ -83,6 +83,11 @@ def test_a_workspace_runs_each_test_from_its_own_package():
     assert chosen.shown == "(cd packages/a && npx vitest run src/a.spec.ts)"
 
 
+def test_node_gets_a_run_for_each_file_that_it_would_find():
+    runs = command({"test": "node --test"}, files={"src/a.js": "", "src/a.test.mjs": ""}).plan["runs"]
+    assert [run["targets"] for run in runs] == [[path] for path in sorted([*TESTS, "src/a.test.mjs"])]
+
+
 def test_a_python_project_with_a_package_json_stays_pythons():
     project = tree({"package.json": manifest("jest"), "setup.py": "", "tests/test_a.py": ""} | TESTS)
     assert recognise(task(), project) == "pytest"
@@ -110,7 +115,8 @@ def test_published_spellings(runner, published):
 def test_set_up_files_are_the_runners_but_aliased_source_is_not():
     config = "export default { setupFiles: ['<rootDir>/tools/first'], moduleNameMapper: { a: './src/a.js' } }"
     files = {"jest.config.js": config, "tools/first.js": "", "src/a.js": ""}
-    assert command({"test": "jest"}, files=files).harness == ["tools/first", "tools/first.js"]
+    chosen = command({"test": "jest --roots src"}, files=files | {"src/index.js": ""})
+    assert chosen.harness == ["tools/first", "tools/first.js"]
 
 
 def test_configuration_is_a_hook_only_above_the_tests():
