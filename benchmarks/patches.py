@@ -12,6 +12,11 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
+from swe_eval_envs.layers.layer import Layers
+from swe_eval_envs.payload import payload_for
+from swe_eval_envs.sandbox import process
+from swe_eval_envs.sandbox.bwrap import Bubblewrap
+
 from swe_eval.data.datasets import load_dataset
 from swe_eval.data.predictions import load_predictions
 from swe_eval.errors import PatchError
@@ -22,10 +27,6 @@ from swe_eval.patches.apply import apply_patch
 from swe_eval.protocols import Completed, Job
 from swe_eval.store import Store
 from swe_eval.trees import Changes, File, Tree
-from swe_eval_envs.layers.layer import Layers
-from swe_eval_envs.payload import payload_for
-from swe_eval_envs.sandbox import process
-from swe_eval_envs.sandbox.bwrap import Bubblewrap
 
 
 class Commit:

@@ -2,6 +2,8 @@
 
 import ast
 import re
+import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import zip_longest
@@ -24,6 +26,7 @@ _TOKEN = re.compile(
     r"|(?<= )(?:[=!]==?|[<>+-]=?|\*|&&|\|\||and|or|is not|is|not in)(?= )"
     r"|\b(?:[Tt]rue|[Ff]alse)\b|\bnot |(?<![\w.])\d{1,9}(?![\w.])"
 )
+_PARSING = threading.Lock()
 # A hunk with no lines keeps the headers around it valid, which taking the hunk out would not.
 _EMPTY_HUNK = b"@@ -0,0 +0,0 @@"
 
@@ -69,7 +72,7 @@ def _mutated(line: str) -> Iterator[str]:
 
 def _if_it_differs(what: str, lines: list[bytes], gold_patch: bytes, tree: Tree) -> Iterator[Mutant]:
     """No test could notice a change to a comment, and any would notice a syntax error."""
-    with suppress(PatchError, SyntaxError, ValueError, RecursionError):
+    with suppress(PatchError, SyntaxError, ValueError, RecursionError, MemoryError):
         changes, gold = (
             apply_patch(each, tree, trusted=True).changes for each in (b"\n".join(lines), gold_patch)
         )
@@ -89,7 +92,9 @@ def _differ_in_meaning(path: str, damaged: File, whole: File) -> bool:
 
 
 def _python_meaning(file: File) -> str:
-    module = ast.parse(file.content)
+    # Neither the filter of warnings nor, on Python 3.11, the parser may be used by two threads at once.
+    with _PARSING, warnings.catch_warnings(action="ignore"):
+        module = ast.parse(file.content)
     for node in ast.walk(module):
         if isinstance(body := getattr(node, "body", None), list):
             body[:] = [
