@@ -1,6 +1,7 @@
 """Files that a user may have edited: reading them, and telling whether they are still as we wrote them."""
 
 import json
+import re
 import tomllib
 from pathlib import Path
 from typing import TypeVar
@@ -46,8 +47,15 @@ def read_model(path: Path, model: type[M]) -> M | None:
     content = path.read_bytes()
     try:
         text = content.decode(json.detect_encoding(content))
+        if (place := text.find("\xa0")) >= 0:
+            line = text.count("\n", 0, place) + 1
+            raise ValueError(
+                f"line {line} has a no-break space, as text from a web page may. Type a plain one."
+            )
         # A version typed without quotes must stay as typed: 3.10 is not 3.1.
         fields = tomllib.loads(text, parse_float=str) if path.suffix == ".toml" else json.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}{_line_at_fault(str(error), text)}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None
     if not isinstance(fields, dict):
@@ -56,3 +64,8 @@ def read_model(path: Path, model: type[M]) -> M | None:
         hint = nearest(unknown[0], model.model_fields) or f" (the fields are {', '.join(model.model_fields)})"
         raise InputError(f"{path}: there is no field '{unknown[0]}'{hint}.")
     return Row(str(path), fields).parse(model)
+
+
+def _line_at_fault(message: str, text: str) -> str:
+    place = re.search(r"at line (\d+)", message)
+    return f": {text.split(chr(10))[int(place[1]) - 1].rstrip()[:80]!r}" if place else ""

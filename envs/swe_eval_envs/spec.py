@@ -48,7 +48,7 @@ class Service(Model):
 
     model_config = ConfigDict(extra="forbid")
 
-    command: str
+    command: str = Field(min_length=1)
     port: int = Field(ge=1024, le=65535)
     """The tests start when this loopback port answers."""
 

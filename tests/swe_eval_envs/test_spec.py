@@ -51,7 +51,8 @@ def test_every_line_of_the_template_is_valid(tmp_path):
     ("files", "message"),
     [
         ({"spec.toml": 'pakages = ["a"]'}, r"spec.toml: .*'pakages'.*nearest: 'packages'"),
-        ({"spec.toml": "\npython: 3.10"}, r"spec.toml: .*line 2"),
+        ({"spec.toml": "\npython: 3.10"}, r"spec.toml is not valid TOML: .*line 2.*'python: 3.10'"),
+        ({"spec.toml": "\nbuild = 'make\xa0all'"}, "line 2 has a no-break space"),
         ({"spec.toml": "date = '01/02/2024'"}, "field 'date'"),
         ({"spec.toml": "since = 2024-01-02\nuntil = 2023-01-02"}, "after 'until'"),
         ({"spec.toml": "[test]\npython = '3.9'"}, "field 'test.python'"),

@@ -54,12 +54,16 @@ class Declared:
         """Requirements, each with the place that declares it."""
         needs = [*self.needs, *(Need(text, "test", "tests_require") for text in self.metadata.tests)]
         needs += [Need(f".[{name}]", role_of(name), f"the extra '{name}'") for name in self.metadata.extras]
-        says_test = any(need.role == "test" and need.source != "requirements.txt" for need in needs)
-        for need in needs:
-            if need.role in ("test", "sibling") or (need.role == "dev" and not says_test):
-                for text in self._expanded(need.text, set()):
-                    if not NOT_FOR_TESTS.fullmatch(name_of(text)):
-                        yield text, need.source
+        found = [
+            (text, need)
+            for need in needs
+            if need.role in ("test", "sibling", "dev")
+            for text in self._expanded(need.text, set())
+            if not NOT_FOR_TESTS.fullmatch(name_of(text))
+        ]
+        # A test environment that lists only tools, as when tox hands over to Poetry, says nothing.
+        says_test = any(need.role == "test" and need.source != "requirements.txt" for _, need in found)
+        return ((text, need.source) for text, need in found if need.role != "dev" or not says_test)
 
     def _expanded(self, text: str, seen: set[str]) -> Iterator[str]:
         """The requirement, or what it stands for if it names extras of the project itself."""

@@ -126,6 +126,10 @@ deps = e
         {"a", "b", "f", "speedy", "checker"},
     ),
     "tox that refers to itself": ({"tox.ini": "[testenv]\ndeps =\n  {[testenv]deps}\n  a"}, {"a"}),
+    "tox that only hands over to another tool": (
+        {"tox.ini": "[testenv]\ndeps = uv", "pyproject.toml": "[dependency-groups]\ndev = ['a']"},
+        {"a"},
+    ),
     "tox in setup.cfg": ({"setup.cfg": "[testenv]\ndeps = a"}, {"a"}),
     "tox as text in TOML": ({"pyproject.toml": '[tool.tox]\nlegacy_tox_ini = "[testenv]\\ndeps = a"'}, {"a"}),
     "tox.toml": (
