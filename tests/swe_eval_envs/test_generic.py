@@ -28,7 +28,9 @@ MAKEFILE = "out/add: add.sh\n\tbash -n add.sh && mkdir -p out && install add.sh 
 BUGGY = "#!/bin/bash\nredis-cli -p 6400 set n $1 > /dev/null\nredis-cli -p 6400 decrby n $2\n"
 FIXED = BUGGY.replace("decrby", "incrby")
 CHECK = """
-case_() { echo "<testcase classname='sums' name='$1'>$([ "$2" = "$3" ] || echo "<failure message='got $2'/>")</testcase>"; }
+case_() {
+  echo "<testcase classname='sums' name='$1'>$([ "$2" = "$3" ] || echo "<failure message='got $2'/>")</testcase>"
+}
 { echo '<testsuite>'; case_ zero $(out/add 2 0) 2; %s echo '</testsuite>'; } > out/results.xml
 """
 ALL_PASS = (

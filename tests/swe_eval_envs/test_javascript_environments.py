@@ -4,11 +4,11 @@ from datetime import date
 
 import pytest
 from node_projects import BUGGY, FIXED, TEST_FILE, manifest, node_tally, suite, tree
+from swe_eval_envs.javascript import building, install_files, node_versions
+from swe_eval_envs.javascript.managers import NPM, PNPM, manager_of
 
 from swe_eval.protocols import Job, Trial
 from swe_eval.trees import File
-from swe_eval_envs.javascript import building, install_files, node_versions
-from swe_eval_envs.javascript.managers import NPM, PNPM, manager_of
 
 DAY = date(2024, 5, 6)
 # ms 2.1.3 was out by then, so only a lock file gives 2.1.2.
@@ -28,12 +28,14 @@ LOCK_FILES = {
         )
     },
     "pnpm": {
-        "pnpm-lock.yaml": "lockfileVersion: '9.0'\nsettings: {autoInstallPeers: true, excludeLinksFromLockfile: false}\n"
+        "pnpm-lock.yaml": "lockfileVersion: '9.0'\n"
+        "settings: {autoInstallPeers: true, excludeLinksFromLockfile: false}\n"
         "importers: {.: {dependencies: {ms: {specifier: ^2.1.0, version: 2.1.2}}}}\n"
         f"packages:\n  ms@2.1.2: {{resolution: {{integrity: {CHECKSUM}}}}}\nsnapshots:\n  ms@2.1.2: {{}}\n"
     },
     "yarn": {
-        "yarn.lock": f'# yarn lockfile v1\n\nms@^2.1.0:\n  version "2.1.2"\n  resolved "{TARBALL}"\n  integrity {CHECKSUM}\n'
+        "yarn.lock": '# yarn lockfile v1\n\nms@^2.1.0:\n  version "2.1.2"\n'
+        f'  resolved "{TARBALL}"\n  integrity {CHECKSUM}\n'
     },
     # It lacks the project's own entry, so it has to be brought up to date first.
     "berry": {

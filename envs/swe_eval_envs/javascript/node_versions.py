@@ -35,7 +35,7 @@ def released(major: int) -> date:
 def allows(versions: str, major: int) -> bool:
     """Whether a range in npm's syntax admits the last release of a major version."""
     return any(
-        all(_holds(*comparator, major) for comparator in _COMPARATOR.findall(alternative))
+        all(_holds(major, *comparator) for comparator in _COMPARATOR.findall(alternative))
         for alternative in re.sub(r"(\S+) +- +(\S+)", r">=\1 <=\2", versions).split("||")
     )
 
@@ -74,7 +74,7 @@ def first_choice(tree: Tree, day: date) -> tuple[int, str]:
     ], f"engines in {MANIFEST}, and the commit's date" if has_engines else "the commit's date"
 
 
-def _holds(operator: str, digits: str, rest: str, major: int) -> bool:
+def _holds(major: int, operator: str, digits: str, rest: str) -> bool:
     bound = int(digits)
     if operator.startswith(">"):
         return major > bound or (major == bound and (operator == ">=" or bool(rest)))
