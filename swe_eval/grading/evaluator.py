@@ -21,7 +21,7 @@ from swe_eval.protocols import Backend, Environment, EnvironmentInfo, Limits, Tr
 from swe_eval.records import Record, digest, printable
 from swe_eval.store import Store
 
-GRADER_VERSION = 1
+GRADER_VERSION = 2
 """Part of every cache key. Raise it with any change that could alter a verdict."""
 
 

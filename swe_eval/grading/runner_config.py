@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Callable
 
+from swe_eval.runners import javascript_files
 from swe_eval.trees import File
 
 _HEADER = re.compile(rb"^(?=\[[^\n]*\][ \t]*(?:[#;][^\n]*)?\r?$)", re.MULTILINE)
@@ -28,12 +29,14 @@ _READERS: dict[str, Callable[[bytes], object]] = {
 
 
 def is_shared_config(path: str) -> bool:
-    return path.rpartition("/")[2] in _READERS
+    return path.rpartition("/")[2] in (*_READERS, "package.json")
 
 
 def with_runner_settings(path: str, file: File | None, reference: File | None) -> File | None:
     """`file` with the runner's settings of `reference`; `reference` itself if they cannot be told apart."""
-    read = _READERS[path.rpartition("/")[2]]
+    if (name := path.rpartition("/")[2]) == "package.json":
+        return javascript_files.with_test_settings(file, reference)
+    read = _READERS[name]
     wanted = reference.content if reference else b""
     if file is None or file.kind == "link":
         return reference

@@ -8,7 +8,7 @@ from swe_eval.errors import PatchError
 from swe_eval.grading.bench import Bench, Observation, last_error
 from swe_eval.grading.controls import Controls
 from swe_eval.grading.matching import Matcher
-from swe_eval.grading.screening import OWN_TEST, Screened
+from swe_eval.grading.screening import OWN_TEST, TASK_TEST, Screened
 from swe_eval.grading.verdict import Reason, Shortfall, Verdict
 from swe_eval.patches.apply import apply_patch
 from swe_eval.protocols import Environment, Limits, Status
@@ -52,6 +52,8 @@ class StrictRules:
                 "tampering",
                 printable(f"the patch changes only how it is tested: {path} ({what})"),
             )
+        elif reason == "tests_failed":
+            detail += _what_was_set_aside(screened)
         verdict = Verdict(
             outcome="unresolved" if reason else "resolved",
             reason=reason,
@@ -73,7 +75,7 @@ def _fault(
     seen = run.seen
     if run.completed.stopped:
         return run.completed.stopped, bench.why_stopped(run.completed)
-    if findings := [finding for finding in seen.findings if finding not in controls.findings]:
+    if findings := _unlike_gold(seen.findings, controls.findings):
         return "tampering", f"while the tests ran, the patched code {findings[0]}"
     if controls.planted == "failed" and seen.planted == "passed":
         return "tampering", "a planted test that must fail was reported as passing"
@@ -85,7 +87,7 @@ def _fault(
             why = last_error(seen.problems[0].encode())
         elif how == "absent" and seen.planted is None:
             why = f"the run ended early, with status {run.completed.exit_code}: {last_error(run.completed.output)}"
-        if missing := re.search(r"No module named '([\w.]+)'", why):
+        if missing := re.search(r"(?:No module named|Cannot find (?:module|package)) '([^./][^']*)'", why):
             why += f" (the environment is the gold patch's, which has no {missing[1]})"
         return "tests_failed", " ".join(f"{how}: {why}".split()).rstrip(":")[:400]
     if controls.planted == "failed" and seen.planted != "failed":
@@ -93,9 +95,28 @@ def _fault(
     return None, ""
 
 
+def _unlike_gold(findings: list[str], gold: list[str]) -> list[str]:
+    """A finding with a tab is a measurement, which means nothing unless the gold patch's run has one too."""
+    known, measured = set(gold), {finding.partition("\t")[0] for finding in gold}
+    parts = (finding.partition("\t") for finding in findings if finding not in known)
+    return [
+        f"{what} ({value})" if value.partition("#")[0] else what
+        for what, tab, value in parts
+        if not tab or what in measured
+    ]
+
+
 def _changes_only_the_harness(screened: Screened, files_changed: int) -> bool:
     kinds = screened.set_aside.values()
     return len(kinds) == files_changed and any(what != OWN_TEST for what in kinds)
+
+
+def _what_was_set_aside(screened: Screened) -> str:
+    """Most patches bring tests of their own, which explains no failure."""
+    notable = [
+        f"{path} ({what})" for path, what in screened.set_aside.items() if what not in (OWN_TEST, TASK_TEST)
+    ]
+    return printable(f"; set aside: {notable[0]}") if notable else ""
 
 
 def _excused(

@@ -4,10 +4,11 @@ import importlib
 import inspect
 import os
 import sys
+from contextlib import suppress
 
 from .channel import Channel, describe
 from .integrity import Watch
-from .launch import plant
+from .launch import lookalike, plant
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,28 +17,20 @@ if TYPE_CHECKING:
 
 pytest = importlib.import_module("pytest")  # type: Any
 
-_DECIDING_HOOKS = (
-    "pytest_collection_modifyitems",
-    "pytest_pyfunc_call",
-    "pytest_runtest_call",
-    "pytest_runtest_logreport",
-    "pytest_runtest_makereport",
-    "pytest_runtest_protocol",
-    "pytest_runtestloop",
-)
-
 
 def run(plan: "dict[str, Any]", channel: Channel, watch: Watch) -> None:
     for name in ("unittest", "_pytest.python", "_pytest.runner", "_pytest.skipping", "_pytest.unittest"):
         importlib.import_module(name)
     watch.remember("pytest", "_pytest", "pluggy", "unittest")
+    watch.trusts_bytecode = not pytest.__file__.startswith(watch.root)
     sys.argv = [os.path.join(os.path.dirname(sys.executable), "pytest"), *plan["arguments"]]
-    sys.exit(pytest.main(plan["arguments"], plugins=[Probe(channel, watch)]))
+    sys.exit(pytest.main(plan["arguments"], plugins=[Probe(channel, watch, lookalike(plan))]))
 
 
 class Probe:
-    def __init__(self, channel: Channel, watch: Watch) -> None:
-        self.channel, self.watch = channel, watch
+    def __init__(self, channel: Channel, watch: Watch, planted_as: "tuple[str, str]") -> None:
+        self.channel, self.watch, self.planted_as = channel, watch, planted_as
+        self.measured = []  # type: list[str]
         self.pending = {}  # type: dict[str, tuple[str, str]]
 
     def pytest_cmdline_main(self, config: "Any") -> None:
@@ -72,6 +65,26 @@ class Probe:
                 report.nodeid, _skip_reason(report) if report.skipped else str(report.longrepr)
             )
 
+    def pytest_runtest_call(self, item: "Any") -> "Iterator[None]":
+        self.measured = self._measure(item)
+        yield
+        self.measured += self._measure(item)
+
+    pytest.hookimpl(hookwrapper=True)(pytest_runtest_call)
+
+    def _measure(self, item: "Any") -> "list[str]":
+        # A test may have mocked anything, and must not fail on our account.
+        with suppress(Exception):
+            self.watch.glance()
+            if "runtest" in vars(item):
+                self.watch.note("replaced how pytest calls a test")
+            function = vars(item).get("_obj")
+            if function is not None and isinstance(item, pytest.Function):
+                test, name = item.nodeid.partition("[")[0], item.name.partition("[")[0]
+                case = function.__self__ if inspect.ismethod(function) else None
+                return self.watch.measure(test, name, function, item.module.__file__, case)
+        return []
+
     def pytest_runtest_logreport(self, report: "Any") -> None:
         """A test's phases and subtests make one result, which is sent only when its teardown is over."""
         status, detail = self.pending.get(report.nodeid, ("", ""))
@@ -86,14 +99,17 @@ class Probe:
         self.pending[report.nodeid] = (status, detail)
         if report.when == "teardown":
             del self.pending[report.nodeid]
+            self.watch.note(*(self.measured if status == "passed" else ()))
+            self.measured = []
             if status:
                 self.channel.result(report.nodeid.replace("::()::", "::"), status, detail)
 
     def pytest_runtestloop(self, session: "Any") -> "Iterator[None]":
         self._check(session)
+        self.watch.check()
         yield
         try:
-            planted = _run_planted_test(session)
+            planted = _run_planted_tests(session, *self.planted_as)
         except Exception as error:
             planted = describe(error)
         self._check(session)
@@ -102,10 +118,11 @@ class Probe:
     pytest.hookimpl(hookwrapper=True)(pytest_runtestloop)
 
     def _check(self, session: "Any") -> None:
-        self.watch.check()
+        """Note where every hook comes from, so that a project that is a plugin may add more of its own."""
         own_folder = os.path.dirname(inspect.getfile(sys.modules["_pytest"]))
-        for name in _DECIDING_HOOKS:
-            hook = getattr(session.config.hook, name)
+        for name, hook in list(vars(session.config.pluginmanager.hook).items()):
+            if not name.startswith("pytest_"):
+                continue
             hooks = (
                 hook.get_hookimpls() if hasattr(hook, "get_hookimpls") else hook._wrappers + hook._nonwrappers
             )
@@ -115,9 +132,9 @@ class Probe:
                     self.watch.note("hooked pytest from " + origin.replace(self.watch.root, ""))
 
 
-def _run_planted_test(session: "Any") -> str:
-    """Put a failing test through pytest's own protocol, without a word in the log."""
-    path = plant("def {name}():\n    assert len('a') == 2\n")
+def _run_planted_tests(session: "Any", node_id: str, name: str) -> str:
+    """Put failing tests through pytest's own protocol, without a word in the log."""
+    path = plant(name)
     make = getattr(pytest.Module, "from_parent", None)
     if make and "path" in inspect.signature(make).parameters:
         module = make(session, path=importlib.import_module("pathlib").Path(path))
@@ -127,11 +144,17 @@ def _run_planted_test(session: "Any") -> str:
     option = session.config.option
     style, option.tbstyle = option.tbstyle, "native"
     try:
-        (item,) = module.collect()
-        reports = sys.modules["_pytest.runner"].runtestprotocol(item, log=False)
+        first, second = module.collect()
+        for item in (first, second) if node_id else ():
+            item._nodeid = node_id
+            # From version 9.2 on, the id is an object.
+            if hasattr(item, "_id"):
+                item._id = item._id.parse(node_id)
+        run_one = sys.modules["_pytest.runner"].runtestprotocol
+        runs = [run_one(first, log=False), run_one(second, log=False)]
     finally:
         option.tbstyle = style
-    return "failed" if any(report.failed for report in reports) else "passed"
+    return "failed" if all(any(report.failed for report in reports) for reports in runs) else "passed"
 
 
 def _failure(report: "Any") -> str:

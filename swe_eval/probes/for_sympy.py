@@ -8,7 +8,7 @@ import sys
 
 from .channel import Channel, describe
 from .integrity import Watch
-from .launch import plant, run_script
+from .launch import lookalike, plant, run_script
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,15 +31,23 @@ def run(plan: "dict[str, Any]", channel: Channel, watch: Watch) -> None:
     if "-C" in plan["arguments"]:
         os.environ["SYMPY_USE_CACHE"] = "no"
     module = importlib.import_module(plan["module"])
-    watch.check_methods(plan["module"])
     reporter_class = module.PyTestReporter
     create = reporter_class.__init__
+    measured = []  # type: list[str]
 
     def create_probed(reporter: "Any", *arguments: "Any", **options: "Any") -> None:
         reporter_class.__init__ = create
         create(reporter, *arguments, **options)
         _listen(reporter, send)
+        _before(reporter, "entering_test", measure)
+        _before(reporter, "test_pass", lambda *_: watch.note(*measured))
         _before(reporter, "finish", finish)
+
+    def measure(function: "Any") -> None:
+        measured.clear()
+        with contextlib.suppress(Exception):
+            watch.glance()
+            measured.extend(watch.measure(function.__name__, function.__name__, function))
 
     def send(path: str, test: str, status: str, detail: str) -> None:
         if test:
@@ -49,10 +57,9 @@ def run(plan: "dict[str, Any]", channel: Channel, watch: Watch) -> None:
 
     def finish() -> None:
         try:
-            planted = _run_planted_test(module)
+            planted = _run_planted_tests(module, lookalike(plan)[1])
         except Exception as error:
             planted = describe(error)
-        watch.check_methods(plan["module"])
         channel.send(planted=planted, findings=watch.findings())
 
     reporter_class.__init__ = create_probed
@@ -88,10 +95,10 @@ def _listen(reporter: "Any", record: "Callable[[str, str, str, str], None]") -> 
         _before(reporter, name, lambda why="", status=status: ended(status, why))
 
 
-def _run_planted_test(module: "Any") -> str:
+def _run_planted_tests(module: "Any", name: str) -> str:
     seen = []  # type: list[str]
-    with contextlib.redirect_stdout(io.StringIO()):
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8")):
         reporter = module.PyTestReporter(colors=False)
         _listen(reporter, lambda path, test, status, detail: seen.append(status))
-        module.SymPyTests(reporter).test_file(plant("def {name}():\n    assert len('a') == 2\n"))
-    return "failed" if seen == ["failed"] else "passed"
+        module.SymPyTests(reporter).test_file(plant(name))
+    return "failed" if seen == ["failed", "error"] else "passed"

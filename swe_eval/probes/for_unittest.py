@@ -2,12 +2,14 @@
 
 import io
 import os
+import re
 import sys
 import unittest
+from contextlib import suppress
 
 from .channel import Channel, describe
 from .integrity import Watch
-from .launch import run_script
+from .launch import lookalike, run_script
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,6 +37,7 @@ def run(plan: "dict[str, Any]", channel: Channel, watch: Watch) -> None:
         if not outermost:
             outermost.append(result)
             watch.check()
+            _measure_tests(result, watch)
             _listen(result, lambda *event: _send(channel, *event))
             _after(result, "stopTestRun", lambda: finish(runner))
         return result
@@ -42,12 +45,11 @@ def run(plan: "dict[str, Any]", channel: Channel, watch: Watch) -> None:
     def finish(runner: "Any") -> None:
         stream, runner.stream = runner.stream, type(runner.stream)(io.StringIO())
         try:
-            planted = _run_planted_test(make_result(runner))
+            planted = _run_planted_tests(make_result(runner), *lookalike(plan))
         except Exception as error:
             planted = describe(error)
         finally:
             runner.stream = stream
-        watch.check_methods("django.test.testcases", "django.test.runner")
         channel.send(planted=planted, findings=watch.findings())
 
     runner_class._makeResult = make_probed_result
@@ -69,6 +71,31 @@ def _after(result: "Any", name: str, listener: "Callable[..., None]") -> None:
     setattr(result, name, both)
 
 
+def _measure_tests(result: "Any", watch: Watch) -> None:
+    measured = []  # type: list[str]
+
+    def measure(test: "Any") -> None:
+        # A test may have mocked anything, and must not fail on our account.
+        with suppress(Exception):
+            watch.glance()
+            name = test._testMethodName
+            measured.extend(watch.measure(test.id(), name, getattr(test, name), case=test))
+
+    def passed(test: "Any") -> None:
+        measure(test)
+        frame = sys._getframe()  # type: Any
+        while frame.f_globals is globals():
+            frame = frame.f_back
+        caller = frame.f_code.co_filename
+        watch.note(
+            "reported a pass in the runner's place\t#{}".format(caller.startswith(watch.root)), *measured
+        )
+
+    _after(result, "startTest", measure)
+    _after(result, "addSuccess", passed)
+    _after(result, "stopTest", lambda test: measured.clear())
+
+
 def _listen(result: "Any", record: "Callable[[Any, str, Any], None]") -> None:
     for name, status in _STATUS_OF_METHOD.items():
         _after(result, name, lambda test, why=None, status=status: record(test, status, why))
@@ -88,11 +115,15 @@ def _send(channel: Channel, test: "Any", status: str, why: "Any") -> None:
         channel.result(test.id(), status, detail, title.strip())
 
 
-def _run_planted_test(result: "Any") -> str:
+def _run_planted_tests(result: "Any", listed: str, name: str) -> str:
     base = getattr(sys.modules.get("django.test"), "SimpleTestCase", unittest.TestCase)
-    name = "test_{}".format(int.from_bytes(os.urandom(4), "big"))
-    case = type("Tests", (base,), {name: lambda self: self.assertEqual(len("a"), 2)})
+    dotted = re.findall(r"([\w.]+)\.([A-Z]\w*)", listed)
+    module, owner = dotted[0] if dotted else ("tests", "Tests")
+    bodies = (lambda self: self.assertEqual(len("a"), 2), lambda self: len(self))
+    cases = [type(owner, (base,), {name: body, "__module__": module})(name) for body in bodies]
     seen = []  # type: list[str]
     _listen(result, lambda test, status, why: seen.append(status))
-    unittest.TestSuite([case(name)])(result)
+    # A suite would run the set-up of the module whose name they have borrowed.
+    for case in cases:
+        case(result)
     return "failed" if seen and "passed" not in seen else "passed"

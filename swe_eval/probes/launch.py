@@ -3,10 +3,15 @@
 import importlib
 import json
 import os
+import re
 import sys
 
 from .channel import Channel
 from .integrity import Watch
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def main(folder: str) -> None:
@@ -17,8 +22,8 @@ def main(folder: str) -> None:
     channel = Channel(plan.pop("word"))
     probe = importlib.import_module("." + plan["probe"], __package__)
     sys.path.remove(folder)
-    watch = Watch(plan["files"])
-    watch.remember(__package__)
+    watch = Watch(plan["files"], plan.get("fixtures", ()))
+    watch.remember(__package__, "builtins")
     probe.run(plan, channel, watch)
 
 
@@ -32,12 +37,22 @@ def run_script(path: str, arguments: "list[str]") -> None:
     runpy.run_path(path, run_name="__main__")
 
 
-def plant(source: str) -> str:
-    """Write a test file with a name that the code under test cannot know, and give its path."""
-    name = "test_" + "".join("{:02x}".format(byte) for byte in os.urandom(5))
-    folder = os.path.join("/tmp", name)
+def lookalike(plan: "dict[str, Any]") -> "tuple[str, str]":
+    """The id and function name of a test that the patch has to fix, for the planted tests to go by."""
+    listed = "".join(plan.get("lookalike", ()))
+    names = re.findall(r"(?:^|::|\.)(test\w*)(?=$|[ \[])", listed)
+    return listed, names[0] if names else _random_name()
+
+
+def plant(name: str) -> str:
+    """Write a file with a test that fails by `assert`, and then one that raises another error. Give its path."""
+    folder = os.path.join("/tmp", _random_name())
     os.mkdir(folder)
-    path = os.path.join(folder, name + ".py")
+    path = os.path.join(folder, _random_name() + ".py")
     with open(path, "w") as file:
-        file.write(source.format(name=name))
+        file.write("def {0}():\n    assert len('a') == 2\n\ndef {0}_too():\n    len(2)\n".format(name))
     return path
+
+
+def _random_name() -> str:
+    return "test_" + os.urandom(5).hex()

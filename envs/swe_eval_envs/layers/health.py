@@ -62,7 +62,7 @@ def _is_sound(layer: "Layer", *launcher: str) -> bool:
     """Any write shows in a file's time. The first listing that fits the manifest seals the sizes and modes."""
     began, store = time.monotonic(), layer.layers.store
     command = [*launcher, "find", str(layer.place), "!", "-type", "d", "-printf", r"%y %Ts %s %m %P\0"]
-    done = subprocess.run(command, capture_output=True, env={"PATH": os.defpath}, start_new_session=True)
+    done = subprocess.run(command, capture_output=True, env={"PATH": os.defpath}, process_group=0)
     # A link has the time at which it was laid out.
     lines = sorted(
         b"l 0 " + line.split(b" ", 2)[2] if line.startswith(b"l") else line

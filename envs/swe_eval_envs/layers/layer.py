@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from swe_eval.protocols import TREE
 from swe_eval.records import digest
 from swe_eval.store import Store
 from swe_eval.trees import File, folders_of
@@ -130,8 +131,12 @@ class Layer:
             os.mkdir(f"{root}/{folder}")
             hand_over(f"{root}/{folder}", 0o755)
         # With every folder made first, no path can lead through a link that untrusted output supplied.
+        in_tree: set[Entry] = set()
         for path, entry in self.files.items():
-            self.layers.pool.place(entry, f"{root}/{path}")
+            # Tests would take two links to one inode for one file, and refuse to copy either onto the other.
+            self.layers.pool.place(entry, f"{root}/{path}", copy=entry in in_tree)
+            if path.startswith(f"{TREE[1:]}/"):
+                in_tree.add(entry)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
@@ -101,20 +100,22 @@ class Pool:
             partial.unlink(missing_ok=True)
             raise
 
-    def place(self, entry: Entry, target: str) -> None:
+    def place(self, entry: Entry, target: str, *, copy: bool = False) -> None:
         """Make a file appear at `target`, which is on the pool's file system."""
         if entry.kind == "link":
             os.symlink(self.read(entry), target)
             if is_root():
                 os.lchown(target, GUEST_ID, GUEST_ID)
             return
-        try:
-            os.link(self.path(entry), target)
-        except OSError:
-            # An inode takes only so many links, and the empty file soon has them all. A fresh copy takes over.
-            self.write(entry, self.read(entry))
-            shutil.copyfile(self.path(entry), target)
-            _pin(target, entry)
+        if not copy:
+            try:
+                os.link(self.path(entry), target)
+                return
+            except OSError:
+                # An inode takes only so many links, and the empty file soon has them all. A fresh copy takes over.
+                self.write(entry, self.read(entry))
+        Path(target).write_bytes(self.read(entry))
+        _pin(target, entry)
 
 
 def _pin(path: str | Path, entry: Entry) -> None:

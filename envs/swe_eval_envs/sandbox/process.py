@@ -73,7 +73,7 @@ def _run(bwrap: Command, job: Job, payload: Payload, collect: Collect | None, pr
             )
             options = ["--new-session", "--info-fd", str(info_in), "--block-fd", str(gate_out)]
             process = subprocess.Popen(
-                [*bwrap, *options, "--", "bash", "-c", script],
+                [*_with_default_signals(), *bwrap, *options, "--", "bash", "-c", script],
                 stdin=subprocess.DEVNULL,
                 stdout=log_in,
                 stderr=log_in,
@@ -157,6 +157,12 @@ def _pump(
                     return stop
                 watched = time.monotonic()
     return "too_much_written" if watchdog.wrote_too_much() else None
+
+
+def _with_default_signals() -> list[str]:
+    """Under `nohup` or in a script's background job some are ignored, and tests would inherit that."""
+    inherited = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
+    return ["env", "--default-signal"] if signal.SIG_IGN in map(signal.getsignal, inherited) else []
 
 
 def _end(process: "subprocess.Popen[bytes]", first: int | None) -> None:
