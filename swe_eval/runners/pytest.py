@@ -8,9 +8,10 @@ from pydantic import JsonValue
 from swe_eval.data.tasks import Task
 from swe_eval.protocols import TestCommand, TestResult, TestSettings
 from swe_eval.runners import python
-from swe_eval.trees import Tree
+from swe_eval.trees import Tree, text_of
 
 _TEST_FILE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test|tests)\.py")
+_SETTINGS_FILES = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
 _NODE_ID = re.compile(r"[^:\s]+\.(py|rst|txt|md|ya?ml|test|ipynb)::")
 _PROGRESS = re.compile(r"\[\s*\d+%\]|\[")
 ENUM_VALUES = {"MouseButton.LEFT": "1", "MouseButton.RIGHT": "3"}
@@ -22,8 +23,11 @@ class PytestRunner:
             return 90
         if any(map(_NODE_ID.match, task.listed)):
             return 70
+        if task.listed:
+            return 0
+        configured = any("python_files" in text_of(tree, path) for path in _SETTINGS_FILES)
         # It also runs suites that were written for unittest.
-        return 20 if not task.listed and any(map(_TEST_FILE.fullmatch, tree.paths)) else 0
+        return 20 if configured or any(map(_TEST_FILE.fullmatch, tree.paths)) else 0
 
     def command(self, task: Task, tree: Tree, changed: Sequence[str], settings: TestSettings) -> TestCommand:
         named = dict.fromkeys(name.partition("::")[0] for name in task.listed)

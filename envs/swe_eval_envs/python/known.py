@@ -69,6 +69,7 @@ CONDA_OF_HEADER = {
 NOT_FOR_TESTS = re.compile(
     r"(black|build|bump.*|check-manifest|codecov|codespell|coveralls|doc8|flake8.*|isort|ipython|ipdb|jupyter.*|mkdocs.*"
     r"|mypy.*|nox|pep8.*|pip|pip-tools|pre-commit.*|pycodestyle|pydocstyle|pyflakes|pylint|pyright|pytest-(sugar|profiling)"
-    r"|python|ruff|.*sphinx.*|tox.*|twine|types-.*|.*-stubs|uv|virtualenv)"
+    r"|python|ruff|.*sphinx.*|tox.*|twine|types-.*|.*-stubs|uv|virtualenv"
+    r"|poetry.*|pdm|hatch|pipenv|flit|ty|pyrefly|prek|zizmor)"
 )
 """Tools that a project lists beside its test requirements. They are installed only if a test asks for one."""

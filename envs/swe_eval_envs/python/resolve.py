@@ -98,7 +98,7 @@ class Resolution:
         if unbuilt and name_of(unbuilt[1]) not in self.wheels_only:
             self.wheels_only.append(name_of(unbuilt[1]))
             return True
-        without_wheels = re.search(r"of ([\w.-]+)\S* have no usable wheels", log)
+        without_wheels = re.search(r"([\w.-]+)\S* ha(?:s|ve) no usable wheels", log)
         if without_wheels and self._await_wheels(name_of(without_wheels[1])):
             return True
         # Files that were uploaded again carry the later date.
