@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 from swe_eval_envs.docker import system
+from swe_eval_envs.environment import recipe_for
+from swe_eval_envs.recipe import Step
 
 from swe_eval.errors import SetupError
 from swe_eval.grading.evaluator import Evaluator, Settings
@@ -47,3 +49,42 @@ def docker_evaluator(store, engine):
 def any_evaluator(request):
     """An evaluator on each backend in turn. For other settings, `replace` its own."""
     return request.getfixturevalue(request.param)
+
+
+_EVAL_SCRIPT = """#!/bin/bash
+set -uxo pipefail
+source /opt/activate
+export TALLY_MODE=published
+cd /testbed
+git status
+python -m pip install -e .
+git apply -v - <<'EOF_1'
+{test_patch}
+EOF_1
+: '>>>>> Start Test Output'
+TALLY_RUN=1 pytest -rA --tb=line tests/test_tally.py
+: '>>>>> End Test Output'
+"""
+
+
+@pytest.fixture(scope="session")
+def published(engine, docker_evaluator, simple):
+    """`simple`, as a row with a script and a local image: root's git repository, with a Python to activate."""
+    from swe_eval_envs.docker import images
+    from swe_eval_envs.docker.process import Setting
+    from swe_eval_envs.docker.workshop import extended
+
+    repo, task = simple
+    environment = docker_evaluator.bench(task)[0].environment
+    site = environment.site
+    layers = site.workshop.build(site.project, recipe_for(environment.lock, site.spec)).to_run.layers
+    script = """cd /testbed; echo 'export PATH=/opt/env/bin:$PATH' > /opt/activate; chown -R 0 .
+        echo 'added by the image' > NOTES
+        git init -q; git add .; git -c user.name=Tester -c user.email=tester@example.org commit -qm Base"""
+    below = Setting(images.stacked(engine, site.workshop.ground, layers), 0)
+    return repo, task.changed(
+        image=extended(engine, "test", below, Step(name="publish", script=script)),
+        eval_script=_EVAL_SCRIPT.format(test_patch=task.test_patch.decode()),
+        log_parser="parse_log_pytest",
+        eval_type="pass_and_fail",
+    )

@@ -36,6 +36,7 @@ class BuildingBackend:
         self.overrides: Callable[[str], Overrides] = cache(
             lambda repo: Overrides(child_named(settings.envs, repo))
         )
+        self._notify_once = cache(settings.notify)
 
     @cached_property
     def workshop(self) -> Workshop:
@@ -55,6 +56,8 @@ class BuildingBackend:
         from swe_eval_envs.search import search
 
         site = self.site(task)
+        if path := self.overrides(task.repo).dockerfile(site.project.checkout):
+            self._notify_once(f"{path} is used only with --backend docker.")
         return search(site, check, self.overrides(task.repo).lock(site.project.checkout))
 
     def open(self, task: Task, recipe: JsonValue) -> "LockedEnvironment":

@@ -34,6 +34,8 @@ class Collect:
     into: IO[bytes]
     only: str = ""
     """Tests for `find`."""
+    instead: str = ""
+    """A command that prints the paths of other files to take, from the root, each with a null after it."""
 
 
 def payload_for(job: Job, tree: Tree | None = None, rebuilt: Mapping[str, File] | None = None) -> Payload:
@@ -81,8 +83,9 @@ def script_for(
         before_files,
     ]
     if collect:
+        changed = f"/usr/bin/find {PREFIX[1:]} {TREE[1:]} {collect.only} -cnewer {_STAMP} -print0"
         lines.append(
-            f"/usr/bin/find {PREFIX[1:]} {TREE[1:]}/ {collect.only} -cnewer {_STAMP} -print0 2> /dev/null |"
+            f"({collect.instead or changed}) 2> /dev/null |"
             " /bin/tar -cf - --null --no-recursion --hard-dereference -T - >&4"
         )
     return "\n".join([*lines, "exit $status"])

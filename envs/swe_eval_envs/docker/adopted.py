@@ -5,6 +5,8 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from docker.errors import NotFound
+
 from swe_eval.errors import Ungradable
 from swe_eval.protocols import TREE, Completed, Job
 from swe_eval.records import Record, digest
@@ -34,15 +36,16 @@ _OFFLINE_PIP = "export PIP_NO_INDEX=1 PIP_NO_DEPS=1 PIP_NO_BUILD_ISOLATION=0"
 
 _READ = Step(
     name="read the image's tree",
-    script=f"""cd {TREE}
-test -w . || {{ echo "error: the image's user cannot write to {TREE}"; exit 1; }}
+    script=f"""test -w {TREE} || {{ echo "error: it has no {TREE} that its user can write"; exit 1; }}
+cd {TREE}
 find . -name '*.so' -print -quit >&3
 printf '\\0' >&3
-cat {_VARIABLES_FILE} >&3 2> /dev/null || env -0 >&3
-{{ git -c safe.directory='*' ls-files -z --recurse-submodules || find . -print0; }} 2> /dev/null |
-  xargs -0r touch -ch --""",
+cat {_VARIABLES_FILE} >&3 2> /dev/null || env -0 >&3""",
 )
-"""Touching a file is what gets it collected."""
+_TRACKED = (
+    f"git -C {TREE} -c safe.directory='*' ls-files -z --recurse-submodules | sed -z 's:^:{IN_TREE}:' | grep -z ."
+    f" || find {IN_TREE} -print0"
+)
 
 
 class Contents(Record):
@@ -61,19 +64,24 @@ class Adopter:
 
     def ground(self, image: str) -> Ground:
         """The image with that id, run as its own user."""
-        key = digest("user", image)
-        if (answer := self.layers.store.recall("image-users", key)) is None:
-            with (
-                self.engine.container(
-                    image, ["/bin/sh", "-c", "test -x /bin/bash && id -u"], {}, stdin_open=True
-                ) as container,
-                started(self.engine, container) as streams,
-            ):
-                answer = b"".join(data for stream, data in streams.frames if stream == OUTPUT).strip()
-            if not answer.isdigit():
-                raise Ungradable("the image has no /bin/bash, which every job needs")
-            self.layers.store.remember("image-users", key, answer)
-        return Ground(image, int(answer), image)
+        store, key = self.layers.store, digest(image)
+        if (user := store.recall("image-users", key)) is None:
+            with self.engine.container(
+                image, ["/bin/bash", "-c", "echo $UID"], {}, stdin_open=True
+            ) as container:
+                self._check_has_bash(container)
+                with started(self.engine, container) as streams:
+                    user = b"".join(data for stream, data in streams.frames if stream == OUTPUT).strip()
+            if not user.isdigit():
+                raise Ungradable(f"bash does not start in the image; can {self.engine.platform} run it?")
+            store.remember("image-users", key, user)
+        return Ground(image, int(user), image)
+
+    def _check_has_bash(self, container: str) -> None:
+        try:
+            list(self.engine.api.get_archive(container, "/bin/bash")[0])
+        except NotFound:
+            raise Ungradable("the image has no /bin/bash, which every job needs") from None
 
     def entered(self, ground: Ground, commands: str, layers: Sequence[Layer] = ()) -> Ground:
         """The image with some `layers`, after `commands` that every job would else have to repeat."""
@@ -81,7 +89,7 @@ class Adopter:
             name="enter the image",
             script=f"set +e\n{commands}\nenv -0 > {_VARIABLES_FILE}\n"
             # Bytecode is kept only for sources that have this time.
-            f"find {TREE}/ -name '*.py' -exec touch -ch -d @{PINNED_TIME} {{}} +",
+            f"find {TREE}/ -name '*.py' -newermt @{PINNED_TIME} -exec touch -ch -d @{PINNED_TIME} {{}} + || true",
         )
         below = images.stacked(self.engine, ground, layers)
         image = extended(self.engine, "entered", Setting(below, ground.user), step)
@@ -94,7 +102,9 @@ class Adopter:
             return known
         with store.scratch() as scratch, tempfile.TemporaryFile(dir=scratch) as archive:
             job, setting = job_for(_READ), Setting(ground.image, ground.user)
-            completed = process.run(self.engine, setting, job, payload_for(job), Collect(archive))
+            completed = process.run(
+                self.engine, setting, job, payload_for(job), Collect(archive, instead=_TRACKED)
+            )
             check_step(_READ, completed)
             archive.seek(0)
             members = (each for each in unpack(archive) if each[0].startswith(IN_TREE))

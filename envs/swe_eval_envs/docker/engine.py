@@ -1,5 +1,6 @@
 """The Docker engine that `DOCKER_HOST` or the current context names, and the containers that we own there."""
 
+import re
 import socket
 import uuid
 import weakref
@@ -15,11 +16,12 @@ from filelock import BaseFileLock, FileLock
 
 from swe_eval.errors import PassingFault, SetupError
 from swe_eval.git.command import without_credentials
+from swe_eval.records import digest
 from swe_eval.store import Store
 from swe_eval_envs.conda import platform_for
 
 OURS = "swe-eval"
-"""The label of what we make, and the first part of our images' names."""
+"""The first part of the names of all that we make, and the label that says which store made an image."""
 OWNER = f"{OURS}.owner"
 """A container's label: a host, and a file there that stays locked for as long as its command lives."""
 
@@ -45,6 +47,7 @@ class Engine:
         self.store, self.architecture = store, str(facts["Arch"])
         self.platform = platform_for(self.architecture)
         self.summary = f"Docker engine {facts['Version']} for {self.platform}"
+        self.store_name = digest(socket.gethostname(), str(store.cache))[:8]
         sign = store.cache / "owners" / uuid.uuid4().hex
         sign.parent.mkdir(parents=True, exist_ok=True)
         self._alive = FileLock(sign, thread_local=False)
@@ -63,6 +66,10 @@ class Engine:
         except (DockerException, requests.RequestException, ConnectionError) as error:
             why = error.explanation if isinstance(error, APIError) else error
             raise PassingFault(f"Docker cannot {purpose}: {without_credentials(str(why))}") from None
+
+    def volume(self, name: str) -> str:
+        """The full name of one of this store's volumes."""
+        return f"{OURS}-{self.store_name}-" + re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)
 
     def image(self, name: str) -> dict[str, Any] | None:
         """What the engine knows of an image that it holds."""

@@ -1,5 +1,6 @@
 """The environments that come from someone else's image."""
 
+from dataclasses import replace
 from datetime import date
 
 from swe_eval.data.tasks import Task
@@ -8,7 +9,6 @@ from swe_eval.protocols import TestSettings
 from swe_eval_envs.backends import BuildingBackend
 from swe_eval_envs.conda import platform_for
 from swe_eval_envs.docker.adopted import AdoptedWorkshop, Adopter, recipe_in
-from swe_eval_envs.docker.images import Ground
 from swe_eval_envs.docker.own_dockerfile import OwnDockerfile
 from swe_eval_envs.docker.pulls import Pulls
 from swe_eval_envs.docker.row_script import RowScript
@@ -29,7 +29,7 @@ def published(backend: BuildingBackend, pulls: Pulls, task: Task, *, untouched: 
         raise Ungradable("the row names no image; use --env built")
     facts, layers = pulls.image(task.image), backend.layers
     adopter, script = Adopter(layers, pulls.engine), RowScript() if untouched else RowScript.of(task)
-    ground, recipe, tree = Ground(facts["Id"], 0, facts["Id"]), Recipe(), layers.add({})
+    ground, recipe, tree = replace(adopter.ground(facts["Id"]), user=0), Recipe(), layers.add({})
     if not untouched:
         ground = adopter.entered(ground, script.enter)
         contents = adopter.contents(ground)

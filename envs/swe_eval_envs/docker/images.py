@@ -37,7 +37,7 @@ def cached(engine: Engine, kind: str, key: str, make: Callable[[str], None]) -> 
 def commit(engine: Engine, container: str, name: str) -> None:
     """Keep a container's files as an image, without what would make that look like one of our jobs."""
     repository, _, tag = name.rpartition(":")
-    plain = {"Labels": {OURS: "", OWNER: ""}, "Entrypoint": [], "Cmd": ["/bin/bash"]}
+    plain = {"Labels": {OURS: engine.store_name, OWNER: ""}, "Entrypoint": [], "Cmd": ["/bin/bash"]}
     engine.api.commit(container, repository, tag, conf=plain)
 
 
@@ -59,18 +59,18 @@ def stacked(engine: Engine, ground: Ground, layers: Sequence[Layer]) -> str:
 
 
 def prune(engine: Engine, *, dry_run: bool = False) -> int:
-    """Remove the images and volumes of ours that no container is using, and give their size in bytes."""
+    """Remove this store's images and volumes that no container is using, and give their size in bytes."""
     with engine.calling("free its disk"):
         usage = engine.api.df()
         volumes = [
             volume
             for volume in usage["Volumes"] or ()
-            if volume["Name"].startswith(f"{OURS}-") and not volume["UsageData"]["RefCount"]
+            if volume["Name"].startswith(engine.volume("")) and not volume["UsageData"]["RefCount"]
         ]
         sizes = {image["Id"]: image["Size"] for image in engine.api.images(all=True)}
         images = [
             image
-            for image in engine.api.images(f"{OURS}/*")
+            for image in engine.api.images(f"{OURS}/*", filters={"label": f"{OURS}={engine.store_name}"})
             if not engine.api.containers(all=True, filters={"ancestor": image["Id"]})
         ]
         # An image's size includes those below it, so the largest are the outermost.

@@ -30,6 +30,7 @@ from swe_eval_envs.spec import DOCKERFILE, TREE_ARCHIVE
 from swe_eval_envs.steps import check_step
 
 _LARGEST_FILE = 2**20
+_COMMAND_FAILED = "returned a non-zero code"
 
 
 class OwnDockerfile:
@@ -103,10 +104,11 @@ class OwnDockerfile:
                 check_cancelled()
         finally:
             abandoned.set()
-        if errors and "returned a non-zero code" not in errors[0] and is_passing(errors[0]):
+        if errors and _COMMAND_FAILED not in errors[0] and is_passing(errors[0]):
             raise PassingFault(f"Cannot build {self.path}: {errors[0]}")
-        output = re.sub(r"\x1b\[\d*m", "", "".join(log))
-        text = "".join([output, *(f"\nerror: {each}" for each in errors)]).encode()
+        # A failed command's own words say more than the builder's.
+        own = [f"\nerror: {each}" for each in errors if _COMMAND_FAILED not in each]
+        text = re.sub(r"\x1b\[\d*m|Removing intermediate container \w+\n", "", "".join(log + own)).encode()
         completed = Completed(len(errors), text, b"", 0, "timeout" if reader.is_alive() else None)
         check_step(Step(name=f"build {self.path}", script="", network=True), completed)
 
@@ -119,7 +121,7 @@ def _start(
         fileobj=context,
         custom_context=True,
         tag=name,
-        labels={OURS: ""},
+        labels={OURS: engine.store_name},
         buildargs=arguments,
         network_mode=network,
         container_limits={"memory": memory, "memswap": memory},

@@ -3,8 +3,8 @@
 import re
 import threading
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import requests
@@ -16,7 +16,6 @@ from docker.utils import parse_repository_tag
 from swe_eval.errors import PassingFault, SetupError, SweEvalError, Ungradable
 from swe_eval.git.command import without_credentials
 from swe_eval.parallel import check_cancelled
-from swe_eval.records import digest
 from swe_eval_envs.docker import system
 from swe_eval_envs.docker.engine import Engine
 
@@ -55,12 +54,13 @@ class _RateLimited(PassingFault):
 class Pulls:
     def __init__(self, engine: Engine, notify: Callable[[str], None]) -> None:
         self.engine, self._notify = engine, notify
+        self._locks: dict[str, threading.Lock] = {}
 
     def image(self, name: str) -> dict[str, Any]:
         """What the engine knows of an image, once it holds it. `Ungradable` if its registry has none."""
         if facts := self.engine.image(name):
             return facts
-        with self.engine.store.lock(digest("pull", name)):
+        with self._pulling(name):
             if not self.engine.image(name):
                 tenacity.Retrying(
                     retry=tenacity.retry_if_exception_type(_RateLimited),
@@ -117,6 +117,17 @@ class Pulls:
                 manifest = _get(f"{manifests}/{(own or choices)[0]['digest']}", login)
             return int(sum(layer["size"] for layer in manifest["layers"]))
         return None
+
+    @contextmanager
+    def _pulling(self, name: str) -> Iterator[None]:
+        """One thread at a time. A pull ahead does not hear of Ctrl-C, so whoever waits for it has to."""
+        lock = self._locks.setdefault(name, threading.Lock())
+        while not lock.acquire(timeout=0.1):
+            check_cancelled()
+        try:
+            yield
+        finally:
+            lock.release()
 
     def _pull(self, name: str, platform: str | None = None) -> None:
         repository, tag = parse_repository_tag(name)

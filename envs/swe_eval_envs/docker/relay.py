@@ -9,11 +9,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from docker.utils.socket import SocketError
-
 from swe_eval.errors import SetupError
 from swe_eval_envs.docker.engine import Engine
-from swe_eval_envs.docker.streams import OUTPUT, Streams, started
+from swe_eval_envs.docker.streams import OUTPUT, Streams, started, unframed
 from swe_eval_envs.docker.system import source
 from swe_eval_envs.sandbox import proxy
 
@@ -39,16 +37,8 @@ def proxied_network(engine: Engine, image: str) -> Iterator[str]:
 
 
 def _messages(streams: Streams) -> Iterator[tuple[int, bytes]]:
-    unread = bytearray()
-    with suppress(OSError, ValueError, SocketError):
-        for stream, data in streams.frames:
-            unread += data if stream == OUTPUT else b""
-            while len(unread) >= _HEADER.size:
-                number, size = _HEADER.unpack_from(unread)
-                if len(unread) < (end := _HEADER.size + size):
-                    break
-                yield number, bytes(unread[_HEADER.size : end])
-                del unread[:end]
+    with suppress(OSError, ValueError):
+        yield from unframed((data for stream, data in streams.frames if stream == OUTPUT), _HEADER)
 
 
 def _carry_out(messages: Iterator[tuple[int, bytes]], streams: Streams) -> None:

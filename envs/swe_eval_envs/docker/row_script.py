@@ -58,8 +58,12 @@ def _words(command: str) -> list[str]:
 
 
 def _options(words: list[str], task: Task) -> tuple[str, ...]:
-    """What follows the runner's name, without the tests to run. A wrapper such as tox has its own first."""
-    starts = [place for place, word in enumerate(words) if word == "--" or _RUNNER.fullmatch(word)]
+    """What follows the runner's name, without the tests to run. tox has options of its own first."""
+    starts = [
+        place
+        for place, word in enumerate(words)
+        if _RUNNER.fullmatch(word) or (word == "--" and "tox" in words)
+    ]
     after = words[starts[-1] + 1 :] if starts else []
     paths = re.findall(
         r"^diff --git .* b/(.*?)\"?\r?$", task.test_patch.decode(errors="replace"), re.MULTILINE

@@ -1,6 +1,5 @@
 """The workshop whose sandboxes are containers."""
 
-import re
 import shlex
 import ssl
 import tempfile
@@ -18,7 +17,7 @@ from swe_eval.protocols import JOB_FOLDER, Completed, Job
 from swe_eval.records import digest
 from swe_eval_envs import conda_client
 from swe_eval_envs.docker import images, process, system, terminal
-from swe_eval_envs.docker.engine import OURS, Engine
+from swe_eval_envs.docker.engine import Engine
 from swe_eval_envs.docker.images import Ground
 from swe_eval_envs.docker.process import Setting
 from swe_eval_envs.docker.relay import proxied_network
@@ -52,7 +51,9 @@ class DockerWorkshop(LayeredWorkshop):
     def conda_files(self, pins: Sequence[str]) -> Iterator[Member]:
         script, files = "\n".join(system.conda_commands()), system.conda_files(pins, self.platform)
         step = Step(name="install from conda-forge", script=script, files=files, network=True)
-        setting = Setting(self._installer, system.USER_ID, VARIABLES, volumes=[f"{OURS}-conda:{CACHE}:rw"])
+        setting = Setting(
+            self._installer, system.USER_ID, VARIABLES, volumes=[f"{self.engine.volume('conda')}:{CACHE}:rw"]
+        )
         with (
             self.store.scratch() as scratch,
             tempfile.TemporaryFile(dir=scratch) as archive,
@@ -69,10 +70,11 @@ class DockerWorkshop(LayeredWorkshop):
     def run_step(self, stack: Stack, step: Step, job: Job, collect: Collect | None) -> Completed:
         volumes = [*self.tools]
         if step.cache:
-            cache = f"{OURS}-cache-" + re.sub(r"[^\w.-]", "_", stack.cache_name, flags=re.ASCII)
+            cache = self.engine.volume(f"cache-{stack.cache_name}")
             volumes.append(f"{cache}:{_SHARED_CACHE}:ro" if job.changes else f"{cache}:{CACHE}:rw")
             if job.changes:
-                job = replace(job, command=f"cp -rsT {_SHARED_CACHE} {CACHE}\n{job.command}")
+                copy = f"cp -rT --preserve=timestamps {_SHARED_CACHE} {CACHE} 2> /dev/null"
+                job = replace(job, command=f"{copy}\n{job.command}")
         setting = replace(self._setting(stack), volumes=volumes)
         with ExitStack() as held:
             if step.network:
@@ -91,7 +93,7 @@ class DockerWorkshop(LayeredWorkshop):
     @cached_property
     def tools(self) -> Sequence[str]:
         """The volumes that give a step `TOOLS`."""
-        volume = f"{OURS}-tools-{self._installer.rpartition(':')[2]}:{TOOLS}"
+        volume = self.engine.volume(f"tools-{self._installer.rpartition(':')[2]}") + f":{TOOLS}"
         # The engine fills an empty volume with what the image has in its place.
         with (
             self.store.lock(digest(volume)),
