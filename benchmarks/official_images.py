@@ -39,7 +39,8 @@ python -c 'import pip' 2> /dev/null || python -m ensurepip
 python -m compileall -qq -x /tests/ {PREFIX}/lib/python3.*/site-packages || true""",
     files={
         "activate": "conda() { :; }\n. /opt/miniconda3/variables\n",
-        "tox": '#!/bin/bash\nwhile [ $# -gt 0 ] && [ "$1" != -- ]; do shift; done\nexec python -m pytest -rA "${@:2}"\n',
+        "tox": '#!/bin/bash\nwhile [ $# -gt 0 ] && [ "$1" != -- ]; do shift; done\n'
+        'exec python -m pytest -rA "${@:2}"\n',
         "locale-gen": "#!/bin/sh\n",
         # pip reads "false" here as "do not isolate".
         "pip.conf": "[global]\nno-index = true\nno-deps = true\nno-build-isolation = false\n"
@@ -64,9 +65,8 @@ END_OF_THE_TEST_PATCH
 """
 
 
-def official_row(bench: Bench, pulls: Pulls) -> Task:
-    """The task with a local image. One that has no script of its own gets one around our test command."""
-    task = bench.task
+def official_row(bench: Bench, task: Task, pulls: Pulls) -> Task:
+    """A row with the image of a bench. One that has no script of its own gets one around our test command."""
     script = _SCRIPT.format(test_patch=task.test_patch.decode(errors="replace"), command=bench.command.shown)
     parser = {"unittest": "django"}.get(bench.command.runner, bench.command.runner)
     return task.changed(
@@ -90,7 +90,8 @@ def _image(bench: Bench, pulls: Pulls) -> str:
         system = DockerWorkshop.on_base(site.project.layer.layers, engine, pulls.base()).ground
         below = images.stacked(engine, replace(system, user=0), layers[:tree_at])
         below = extended(engine, "speed", Setting(below, 0), _STAND_INS)
-        whole = images.stacked(engine, Ground(below, 0, below), layers[tree_at:])
+        merged = {path: entry for layer in layers[tree_at:] for path, entry in layer.manifest.items()}
+        whole = images.stacked(engine, Ground(below, 0, below), [site.project.layer.layers.add(merged)])
         variables = {name: value for name, value in recipe.variables.items() if name not in ("HOME", "USER")}
         variables["PATH"] = f"/usr/local/bin:{variables['PATH']}"
         variables.pop("GIT_CONFIG_NOSYSTEM")

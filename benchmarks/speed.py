@@ -138,6 +138,7 @@ def options() -> argparse.Namespace:
     parser.add_argument("dataset")
     parser.add_argument("-i", "--instance", action="append", default=[], help="ids, a glob or a file of ids")
     parser.add_argument("--sample", type=int, help="only the N rows whose ids have the lowest SHA-256")
+    parser.add_argument("--scripts", help="the same rows with `eval_script`, if the data set's have none")
     parser.add_argument("--repos", type=lambda text: Path(text).resolve())
     parser.add_argument("--official", type=lambda text: Path(text).absolute(), default=sys.executable)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
@@ -157,7 +158,14 @@ def measure(flags: argparse.Namespace, scratch: Path) -> None:
     rows = tasks = prepared(evaluator, tasks)
     if {"docker", "official"} & {*flags.parts}:
         pulls = Pulls(Engine(native.store), print)
-        made = run_all(lambda task: official_row(evaluator.bench(task)[0], pulls), tasks, default_workers())
+        scripted = (
+            {row.instance_id: row for row in load_dataset(flags.scripts).tasks} if flags.scripts else {}
+        )
+
+        def with_image(task: Task) -> Task:
+            return official_row(evaluator.bench(task)[0], scripted.get(task.instance_id, task), pulls)
+
+        made = run_all(with_image, tasks, default_workers())
         images = {task.instance_id: row for task, row in made}
         rows = [images[task.instance_id] for task in tasks]
     if "docker" in flags.parts:
