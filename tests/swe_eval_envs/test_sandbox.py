@@ -13,8 +13,6 @@ from swe_eval_envs.recipe import BuildFailed, Recipe, Step
 from swe_eval.protocols import JOB_FOLDER, Limits
 from swe_eval.trees import File
 
-pytest_plugins = ["engines"]
-
 
 def run(any_evaluator, task, command, changes=None, **fields):
     bench, _ = any_evaluator.bench(task)

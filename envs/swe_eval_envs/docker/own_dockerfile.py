@@ -17,7 +17,7 @@ from docker.utils.build import exclude_paths
 from swe_eval.errors import InputError, PassingFault
 from swe_eval.parallel import check_cancelled
 from swe_eval.protocols import Completed
-from swe_eval.records import digest
+from swe_eval.records import digest, printable
 from swe_eval_envs.docker import images, system
 from swe_eval_envs.docker.dockerfile import tree_archive
 from swe_eval_envs.docker.engine import OURS, Engine
@@ -30,6 +30,7 @@ from swe_eval_envs.spec import DOCKERFILE, TREE_ARCHIVE
 from swe_eval_envs.steps import check_step
 
 _LARGEST_FILE = 2**20
+_PIP_GAVE_UP = re.compile(rb"Retry\(total=0.*broken by (.*)")
 _COMMAND_FAILED = "returned a non-zero code"
 
 
@@ -109,6 +110,8 @@ class OwnDockerfile:
         # A failed command's own words say more than the builder's.
         own = [f"\nerror: {each}" for each in errors if _COMMAND_FAILED not in each]
         text = re.sub(r"\x1b\[\d*m|Removing intermediate container \w+\n", "", "".join(log + own)).encode()
+        if errors and (fault := _PIP_GAVE_UP.search(text)):
+            raise PassingFault(f"Cannot build {self.path}: pip cannot download: {printable(fault[1])[:300]}")
         completed = Completed(len(errors), text, b"", 0, "timeout" if reader.is_alive() else None)
         check_step(Step(name=f"build {self.path}", script="", network=True), completed)
 
