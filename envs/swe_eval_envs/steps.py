@@ -13,6 +13,7 @@ _DOWNLOAD_FAULT = re.compile(
     rb".*(Failed to fetch|error sending request|Request failed after|error decoding response body"
     rb"|HTTP status server error|429 Too Many Requests|\b(ECONNRESET|ETIMEDOUT|EAI_AGAIN|ECONNREFUSED)\b).*"
 )
+_LOGIN_REFUSED = re.compile(rb"401 Unauthorized|lack of valid authentication|\bE40[13]\b")
 _KILLED = (-9, -15, -2, 137, 143, 130)
 
 
@@ -30,8 +31,14 @@ def check_step(step: Step, completed: Completed) -> None:
     log = without_credentials(completed.output[-200_000:].decode(errors="replace")).encode()
     if completed.stopped:
         raise BuildFailed(f"cannot {step.name}: {completed.stopped.replace('_', ' ')}", log, step.name)
+    # Not a failure to remember: the same step may work once the password is right.
+    if step.network and _LOGIN_REFUSED.search(log):
+        raise PassingFault(
+            f"Cannot {step.name}: a package index refused the login. Check your credentials for it."
+        )
     if step.network and (fault := _DOWNLOAD_FAULT.search(log)):
-        raise PassingFault(f"Cannot {step.name}: {fault[0].decode(errors='replace').strip()[:300]}")
+        said = " ".join(log[fault.start() :].decode(errors="replace").split())
+        raise PassingFault(f"Cannot {step.name}: {said[:400]}")
     if completed.exit_code in _KILLED or (step.cache and b"No space left on device" in log):
         raise PassingFault(f"Cannot {step.name}: it was killed, or the disk is full.")
     raise BuildFailed(f"cannot {step.name}: {last_error(log)}", log, step.name)

@@ -120,14 +120,21 @@ def interact(bwrap: Sequence[str], job: Job, payload: Payload) -> int:
         if not sys.stdin.isatty():
             command = [*bwrap, "--new-session", "--", "bash", "-c", script]
             return subprocess.call(command, pass_fds=[archive], env={})
-        import pty
+        from swe_eval_envs.sandbox.terminal import run_on_terminal
 
-        # A terminal of its own, because code that shares the user's could type into it.
-        columns, rows = os.get_terminal_size(sys.stdin.fileno())
-        os.set_inheritable(archive, True)
-        terminal = ["--setenv", "TERM", os.environ.get("TERM", "xterm")]
-        command = [*bwrap, *terminal, "--", "bash", "-c", f"stty rows {rows} cols {columns}\n{script}"]
-        return os.waitstatus_to_exitcode(pty.spawn(["env", "-i", *command]))
+        # Job control needs a session that was started inside the sandbox's own list of processes.
+        shell = [
+            "--setenv",
+            "TERM",
+            os.environ.get("TERM", "xterm"),
+            "--",
+            "setsid",
+            "-c",
+            "bash",
+            "-c",
+            script,
+        ]
+        return run_on_terminal([*bwrap, *shell], [archive])
 
 
 def _pump(
