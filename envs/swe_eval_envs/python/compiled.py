@@ -10,9 +10,13 @@ from swe_eval_envs.recipe import CACHE, PREFIX
 SOURCES = r".*\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc|pyx|pxd|pxi)(\.(in|tp|src|templ))?|(.*/)?(meson\.build|CMakeLists\.txt)"
 """Paths whose change calls for a rebuild."""
 
+# Under the compilers' own names, because distutils takes only the first word of a command.
+CACHED_COMPILERS = (
+    f"mkdir -p /tmp/cached; for name in gcc g++; do ln -sf {PREFIX}/bin/ccache /tmp/cached/$name; done"
+)
 COMPILER_VARIABLES = " ".join(
     [
-        "CC='ccache gcc' CXX='ccache g++'",
+        "CC=gcc CXX=g++ PATH=/tmp/cached:$PATH",
         # Older builds of Python would otherwise link against the host's C library.
         "LDSHARED='gcc -pthread -shared' LDCXXSHARED='g++ -pthread -shared'",
         # Tests are short and builds are long, so nothing is optimised.

@@ -124,10 +124,12 @@ def install_step(lock: Lock, way: str | None = None) -> Step:
 
 
 def compiler_of(lock: Lock, *, cached: bool = False) -> str:
-    """An `export` of the lock's compiler. Without one, no build may find the host's, which no lock names."""
+    """Bash that ends in an `export` of the lock's compiler. Without one, no build may find the host's."""
     if not _has_compiler(lock):
         return "export CC=false CXX=false"
-    return f"export {compiled.COMPILER_VARIABLES}" + " CCACHE_DISABLE=1" * (not cached)
+    return f"{compiled.CACHED_COMPILERS}\nexport {compiled.COMPILER_VARIABLES}" + " CCACHE_DISABLE=1" * (
+        not cached
+    )
 
 
 def _has_compiler(lock: Lock) -> bool:

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
 from swe_eval.protocols import JOB_FOLDER
+from swe_eval.records import digest
 from swe_eval_envs.protocols import Site
+from swe_eval_envs.python.evidence import compiler_wanted
 from swe_eval_envs.python.recipes import ANY_DATE, UV, compiler_of, with_packages
 from swe_eval_envs.python.requirements import name_of, parse
 from swe_eval_envs.recipe import CACHE, BuildFailed, Lock, Step
@@ -66,8 +68,22 @@ class Resolution:
         site, provided = self.site, set(map(name_of, self.provided))
         pins = [pin for pin in self.versions() if name_of(pin) not in provided]
         lock = self.lock.model_copy(update={"options": self.lock.options | {"later": " ".join(self.later)}})
-        site.workshop.build(site.project, with_packages(lock, pins))
+        if unbuildable := [pin for pin in pins if site.store.recall("needs-compiler", self._fact(pin))]:
+            log = "".join(f"Failed to build `{pin}`: command 'false' failed\n" for pin in unbuildable)
+            raise BuildFailed(f"{unbuildable[0]} needs a compiler", log.encode())
+        try:
+            site.workshop.build(site.project, with_packages(lock, pins))
+        except BuildFailed as failure:
+            # This holds at any date, so no other lock has to find it out again.
+            if (pin := re.search(r"Failed to build `(\S+)`", failure.text)) and compiler_wanted(
+                [failure.text]
+            ):
+                site.store.remember("needs-compiler", self._fact(pin[1]), b"yes")
+            raise
         return pins
+
+    def _fact(self, pin: str) -> str:
+        return digest(pin, self.lock.conda, self.lock.platform)
 
     def _step(self, *more: str) -> Step:
         lists = {
@@ -94,9 +110,11 @@ class Resolution:
 
     def _concede(self, log: str) -> bool:
         """Change one thing that the log blames. False if there is nothing left to change."""
-        unbuilt = re.search(r"Failed to (?:download and )?build `([\w.-]+)", log)
-        if unbuilt and name_of(unbuilt[1]) not in self.wheels_only:
-            self.wheels_only.append(name_of(unbuilt[1]))
+        unbuilt = set(map(name_of, re.findall(r"Failed to (?:download and )?build `([\w.-]+)", log)))
+        if unbuilt := unbuilt - set(self.wheels_only):
+            self.wheels_only += unbuilt
+            self.dropped += sorted(filter(self._is_dispensable, unbuilt))
+            self.optional = [text for text in self.optional if name_of(text) not in self.dropped]
             return True
         without_wheels = re.search(r"([\w.-]+)\S* ha(?:s|ve) no usable wheels", log)
         if without_wheels and self._await_wheels(name_of(without_wheels[1])):
@@ -111,9 +129,12 @@ class Resolution:
                 return True
         return any(self._move_date(name, log) for name in named)
 
+    def _is_dispensable(self, name: str) -> bool:
+        return name in map(name_of, self.optional) and name not in self.needed
+
     def _await_wheels(self, name: str) -> bool:
         """Take a later release of a package that does not build, unless tests merely may want it."""
-        dispensable = name in map(name_of, self.optional) and name not in self.needed
+        dispensable = self._is_dispensable(name)
         days = [
             day
             for years in (1, 2, 4)

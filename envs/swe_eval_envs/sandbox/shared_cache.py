@@ -9,15 +9,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from swe_eval.store import write_atomically
+
 MOST_MB = 4096
-_MEASURE_EVERY_SEC = 2
+_MEASURE_EVERY_SEC = 60
 
 
 class SharedCache:
     def __init__(self, folder: Path, most_mb: int = MOST_MB) -> None:
         self.folder, self._most = folder, most_mb * 2**20
-        self._size = self._free = 0
-        self._measured = 0.0
+        self._note = folder.with_name(f".{folder.name}.size")
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -32,23 +33,28 @@ class SharedCache:
                 self._make_room(lock.fileno())
 
     def is_overfull(self) -> bool:
-        """Measuring is slow, so the disk's free space says when it is urgent."""
-        may_have_grown = self._free - shutil.disk_usage(self.folder).free
-        if self._size + may_have_grown > self._most or time.monotonic() - self._measured > _MEASURE_EVERY_SEC:
-            self._measure()
-        return self._size > self._most
+        return self._exceeds(self._most)
 
-    def _measure(self) -> None:
-        self._free = shutil.disk_usage(self.folder).free
+    def _exceeds(self, limit: int) -> bool:
+        """Measuring is slow, so the last measurement stands until the disk's free space makes it doubtful."""
+        with suppress(OSError, ValueError):
+            size, free, when = map(float, self._note.read_text().split())
+            may_have_grown = max(0, free - shutil.disk_usage(self.folder).free)
+            if size + may_have_grown <= limit and time.time() - when < _MEASURE_EVERY_SEC:
+                return False
+        return self._measure() > limit
+
+    def _measure(self) -> int:
+        free = shutil.disk_usage(self.folder).free
         done = _run("du", "-sk", self.folder)
         # A build can make a folder that not even its owner may list, and that could hold anything.
         hidden = b"Permission denied" in done.stderr
-        self._size = self._most + 1 if hidden else 1024 * int(done.stdout.partition(b"\t")[0] or 0)
-        self._measured = time.monotonic()
+        size = self._most + 1 if hidden else 1024 * int(done.stdout.partition(b"\t")[0] or 0)
+        write_atomically(self._note, f"{size} {free} {time.time()}".encode())
+        return size
 
     def _make_room(self, lock: int) -> None:
-        self._measure()
-        if self._size > self._most // 2:
+        if self._exceeds(self._most // 2):
             with suppress(BlockingIOError):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 _run("chmod", "-R", "u+rwX", self.folder)
