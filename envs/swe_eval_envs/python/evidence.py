@@ -88,7 +88,8 @@ def programs_wanted(evidence: Sequence[str]) -> list[str]:
             package
             for program, package in CONDA_OF_PROGRAM.items()
             if re.search(
-                rf"""(?i)["'`]{program}["'`]|\b{program}(: not found| command| is mandatory| executable)|\b{package}\b""",
+                rf"""(?i)["'`]{program}["'`]|\b{package}\b"""
+                rf"|\b{program}(: not found| command| is mandatory| executable)",
                 text,
             )
         }
