@@ -1,6 +1,7 @@
 """The `tally` task under each Python test runner. In every one, `add` subtracts and `test_add` shows it."""
 
 import inspect
+from functools import cache
 from pathlib import Path
 
 import _pytest
@@ -179,7 +180,10 @@ def _make(folder, files, tests, ids, command, parser, source=SOURCE):
     script = [
         "#!/bin/bash",
         "set -uxo pipefail",
+        "source /opt/miniconda3/bin/activate",
+        "conda activate testbed",
         "cd /testbed",
+        "python -m pip install -e .",
         f"git checkout {repo.head} {TESTS}",
         f"git apply -v - <<'EOF_114329324912'\n{test_patch}\nEOF_114329324912",
         ": '>>>>> Start Test Output'",
@@ -191,13 +195,13 @@ def _make(folder, files, tests, ids, command, parser, source=SOURCE):
     return repo, repo.task({source: bug.replace(BUGGY, FIXED)}, {TESTS: tests}, ids[:-1], ids[-1:], **fields)
 
 
-def with_pytest(folder, must_pass="test_add"):
+def with_pytest(folder):
     files = {
         "tally/testing.py": SHIPPED_HELPERS,
         "tests/helpers.py": "def check(got, wanted):\n    assert got == wanted\n",
         "tests/sum.txt": "8\n",
     }
-    ids = [f"{TESTS}::{must_pass}", f"{TESTS}::test_double"]
+    ids = [f"{TESTS}::test_add", f"{TESTS}::test_double"]
     return _make(folder, files, PYTEST_TESTS, ids, f"pytest -rA {TESTS}", "parse_log_pytest")
 
 
@@ -250,11 +254,20 @@ def pytest_itself(folder):
 
 SUITES = {
     "pytest": with_pytest,
-    "pytest, helper": lambda folder: with_pytest(folder, "test_helper"),
-    "pytest, shipped helper": lambda folder: with_pytest(folder, "test_shipped_helper"),
-    "pytest, data": lambda folder: with_pytest(folder, "test_data"),
     "unittest": with_unittest,
     "django": with_django,
     "bin/test": with_bin_test,
     "pytest itself": pytest_itself,
 }
+
+
+def suites_in(folder):
+    """Gives a suite's repository and task by name. After a comma may come another test that has to pass."""
+    made = cache(lambda name: SUITES[name](folder / str(list(SUITES).index(name)) / "tally"))
+
+    def suite(name):
+        base, _, test = name.partition(", ")
+        repo, task = made(base)
+        return repo, task.changed(fail_to_pass=[f"{TESTS}::test_{test.replace(' ', '_')}"]) if test else task
+
+    return suite

@@ -1,10 +1,7 @@
-from functools import cache
-
 import pytest
-from suites import SUITES
+from suites import suites_in
 
 
 @pytest.fixture(scope="session")
 def suite(tmp_path_factory):
-    """Gives the repository and task of one of `SUITES`, by name."""
-    return cache(lambda name: SUITES[name](tmp_path_factory.mktemp("suite") / "tally"))
+    return suites_in(tmp_path_factory.mktemp("suites"))

@@ -37,7 +37,8 @@ def task(tmp_path_factory):
     """What gets damaged is unlike any other test's, since they share the store."""
     mark = f"# {uuid.uuid4()}\n"
     files = {"tally/help.py": f"FIVE = 5\n{mark}", "tests/test_tally.py": mark}
-    tests = "import tally.help\n\ndef test_double(): pass\n\ndef test_add(): assert tally.add(2, 3) == tally.help.FIVE\n"
+    tests = "import tally.help\n\ndef test_double(): pass\n\n"
+    tests += "def test_add(): assert tally.add(2, 3) == tally.help.FIVE\n"
     return tally(tmp_path_factory.mktemp("damage") / "tally", files, tests)[1]
 
 

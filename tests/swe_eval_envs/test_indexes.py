@@ -98,10 +98,12 @@ PLAIN = "https://corp.example/simple"
     [
         ("python", {"PIP_INDEX_URL": URL}),
         ("python-extra", {"UV_EXTRA_INDEX_URL": URL}),
-        ("python", {"UV_DEFAULT_INDEX": f"a-b={PLAIN}", "UV_INDEX_A_B_USERNAME": "me", "UV_INDEX_A_B_PASSWORD": "pass@word"}),
+        ("python", {"UV_DEFAULT_INDEX": f"a-b={PLAIN}", "UV_INDEX_A_B_USERNAME": "me",
+                    "UV_INDEX_A_B_PASSWORD": "pass@word"}),
         ("python", {"UV_INDEX_URL": PLAIN, ".netrc": "machine corp.example login me password pass@word"}),
         ("python", {"uv/uv.toml": f'[[index]]\nurl = "{URL}"\ndefault = true'}),
-        ("python-extra", {"pip/pip.conf": f"\ufeff[global]\r\nfind-links = /w\r\nextra_index_url =\r\n file:///s\r\n {URL}/"}),
+        ("python-extra", {"pip/pip.conf": "\ufeff[global]\r\nfind-links = /w\r\n"
+                                          f"extra_index_url =\r\n file:///s\r\n {URL}/"}),
         ("npm", {".npmrc": f'registry = "{PLAIN}"\r\n//corp.example/:_auth=${{PAIR}}', "PAIR": LOGIN[6:]}),
     ],
 )  # fmt: skip
