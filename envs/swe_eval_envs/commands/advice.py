@@ -48,7 +48,7 @@ def lines_to_edit(cause: str, log: str, lock: Lock | None) -> list[str]:
     if re.search("Connection refused|ECONNREFUSED", text):
         lines.append('services = [{ command = "...", port = 1234 }]  # the server that the tests connect to')
     if re.match(
-        "the tests (ran for|used|started|wrote|printed)|no test ran|\\d+ tests need the network", cause
+        "the tests (hung|ran for|used|started|wrote|printed)|no test ran|\\d+ tests need the network", cause
     ):
         lines.append('test.arguments = ["..."]  # to choose which tests run')
     return lines or [*_versions(lock), 'packages = ["name<2"]  # to add a package, or hold one back']

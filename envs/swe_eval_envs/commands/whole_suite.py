@@ -10,6 +10,7 @@ from swe_eval.grading.controls import NETWORK_HINT, NO_NETWORK
 from swe_eval.grading.evaluator import Settings
 from swe_eval.protocols import Environment, Trial
 from swe_eval.records import Model
+from swe_eval_envs.commands import hangs
 
 ENOUGH = 0.9
 """The share of the tests that must pass."""
@@ -62,6 +63,7 @@ class SuiteCheck:
         info, settings = environment.info, self.settings
         if info.key not in self.tested:
             bench = Bench(self.task, environment, settings.limits, settings.allow_network)
+            bench.command = bench.command.model_copy(update={"probed": hangs.watched(bench.command.probed)})
             settings.notify(f"Running `{bench.command.shown}` with {info.summary}")
             # It runs alone from the start, so that a timeout is not waited for twice.
             run = bench.run({}, alone=True)
@@ -100,6 +102,9 @@ def _judge(bench: Bench, run: Observation, suite: Suite) -> Trial:
     shortfall = _MORE_THAN_ANY_SUITE - suite.passed
     if completed.stopped and completed.stopped != "build_failed":
         return Trial("hopeless", bench.why_stopped(completed), shortfall, log=log)
+    if hangs.has_hung(completed):
+        last = f" after {seen.results[-1].id}" if seen.results else ""
+        return Trial("tests_fail", f"the tests hung{last}", shortfall, evidence, log)
     ended_early = seen.planted is None and bench.runner.probe_files() and completed.exit_code != 0
     if ended_early or not (seen.results or seen.problems):
         what = f"the tests ended early, with status {completed.exit_code}" if seen.results else "no test ran"

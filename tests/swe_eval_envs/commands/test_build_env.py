@@ -5,11 +5,13 @@ import json
 import pytest
 from commands import swe_eval, write_rows
 from projects import OLD_TESTS, tally
+from swe_eval_envs.commands import hangs
 from swe_eval_envs.commands.building import build_repository, build_tasks
 from swe_eval_envs.commands.out_folder import save_builds
 
 from swe_eval.errors import InputError
 from swe_eval.grading.evaluator import Settings
+from swe_eval.protocols import Limits
 
 PINNED = 'python = "3.11"\ndate = 2024-06-30\n'
 """A spec that leaves a failing search nothing to vary."""
@@ -46,6 +48,16 @@ def test_a_few_failures_cost_no_second_run(store, tmp_path):
     assert (build.outcome, build.suite_runs, build.tests.passed, build.tests.failed) == ("ready", 1, 18, 2)
 
 
+def test_test_files_may_have_the_names_that_the_settings_give(store, tmp_path):
+    files = {
+        "tests/test_tally.py": None,
+        "tests/check_a.py": cases(2),
+        "pytest.ini": "[pytest]\npython_files = check_*",
+    }
+    repo, _ = tally(tmp_path / "tally", files)
+    assert build_repository(str(repo.folder), settings=Settings(store=store)).tests.passed == 2
+
+
 def test_a_missing_module_that_the_project_declares_is_added(store, tmp_path):
     files = {"tests/test_more.py": "import six\n" + OLD_TESTS, "docs/requirements.txt": "six\n"}
     repo, _ = tally(tmp_path / "tally", files)
@@ -70,6 +82,15 @@ def test_a_suite_that_dies_halfway_has_not_passed(store, tmp_path):
     settings = Settings(store=store, envs=with_spec(tmp_path, repo, PINNED))
     build = build_repository(str(repo.folder), settings=settings)
     assert build.outcome == "failed" and "ended early, with status 3" in build.cause
+
+
+def test_a_suite_that_hangs_is_ended(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(hangs, "IDLE_SEC", 2)
+    stuck = cases(1) + "\ndef test_last():\n    import threading\n    threading.Event().wait()\n"
+    repo, _ = tally(tmp_path / "tally", {"tests/test_tally.py": stuck})
+    settings = Settings(store=store, envs=with_spec(tmp_path, repo, PINNED), limits=Limits(timeout_sec=200))
+    build = build_repository(str(repo.folder), settings=settings)
+    assert build.outcome == "failed" and "hung after tests/test_tally.py::test_small[0]" in build.cause
 
 
 def test_each_task_of_a_data_set_is_proven_or_explained(simple, tmp_path):
