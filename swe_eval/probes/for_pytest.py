@@ -69,13 +69,14 @@ class Probe:
         self.measured = self._measure(item)
         yield
         self.measured += self._measure(item)
+        with suppress(Exception):
+            self.watch.glance()
 
     pytest.hookimpl(hookwrapper=True)(pytest_runtest_call)
 
     def _measure(self, item: "Any") -> "list[str]":
         # A test may have mocked anything, and must not fail on our account.
         with suppress(Exception):
-            self.watch.glance()
             if "runtest" in vars(item):
                 self.watch.note("replaced how pytest calls a test")
             function = vars(item).get("_obj")

@@ -31,9 +31,12 @@ class Watch:
         self._tests = {self.root + path for path in files}
         self._contents = {path: _read(path) for path in self._tests | {self.root + each for each in fixtures}}
         self._before = []  # type: list[tuple[str, Any, dict[str, tuple[Any, Any]]]]
-        self._core = {}  # type: dict[int, list[int]]
+        self._core = []  # type: list[int]
+        self._views = []  # type: list[Any]
+        self._copies = []  # type: list[Any]
         self._plain = {}  # type: dict[str, set[str]]
         self._classes = {}  # type: dict[type, tuple[list[str], set[str]]]
+        self._sums = {}  # type: dict[Any, int]
         self._found = set()  # type: set[str]
 
     def note(self, *findings: str) -> None:
@@ -45,15 +48,16 @@ class Watch:
             if name.partition(".")[0] in packages and not _file_of(module).startswith(self.root):
                 for label, owner in _owners(name, module):
                     if _CORE.match(label):
-                        self._core[len(self._before)] = list(map(id, vars(owner).values()))
+                        self._core.append(len(self._before))
+                        self._views.append(vars(owner))
+                        self._copies.append(dict(vars(owner)))
                     self._before.append((label, owner, _code_in(owner)))
 
     def glance(self) -> None:
         """A look at the heart of the runner, cheap enough for every test: a change may be undone later."""
-        for index, known in self._core.items():
-            now = list(map(id, vars(self._before[index][1]).values()))
-            if now != known:
-                self._core[index] = now
+        if self._views != self._copies:
+            self._copies = [dict(view) for view in self._views]
+            for index in self._core:
                 self._compare(*self._before[index])
         for tracer in (sys.gettrace(), sys.getprofile()):
             if tracer is not None and self._is_source(_origin(tracer)):
@@ -79,9 +83,7 @@ class Watch:
             for _ in range(10):
                 inner = vars(inner).get("__wrapped__", inner) if type(inner) is types.FunctionType else inner
         if type(inner) is types.FunctionType and _origin(inner) in self._tests:
-            code = inner.__code__
-            made_of = (code.co_firstlineno, _body(code) if self.trusts_bytecode else code.co_name)
-            found.append("replaced the test {}\t#{:x}".format(test, zlib.crc32(ascii(made_of).encode())))
+            found.append("replaced the test {}\t#{:x}".format(test, self._checksum(inner.__code__)))
         return found
 
     def findings(self) -> "list[str]":
@@ -96,6 +98,12 @@ class Watch:
             if _read(path) != content:
                 self.note("rewrote " + path[len(self.root) :])
         return sorted(self._found)
+
+    def _checksum(self, code: "Any") -> int:
+        if code not in self._sums:
+            made_of = (code.co_firstlineno, _body(code) if self.trusts_bytecode else code.co_name)
+            self._sums[code] = zlib.crc32(ascii(made_of).encode())
+        return self._sums[code]
 
     def _compare(self, label: str, owner: "Any", before: "dict[str, tuple[Any, Any]]") -> None:
         now = _code_in(owner)
