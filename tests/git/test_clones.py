@@ -88,14 +88,13 @@ def test_a_refusal_says_what_to_do(login, private, tmp_path):
     assert PASSWORD not in str(refusal.value)
 
 
-def test_a_password_in_the_url_reaches_no_output(private, tmp_path, monkeypatch):
-    monkeypatch.setenv("SWE_EVAL_HOME", str(tmp_path / "store"))
+def test_a_password_in_the_url_reaches_no_output(private, store, tmp_path):
     url = f"http://ann:{PASSWORD}@{private[0]}"
     for form in ([], ["--json"]):
         done = swe_eval("build-env", url, "--out", "envs", *form, cwd=tmp_path, status=1)
         assert "known languages" in done.stdout
         assert PASSWORD not in done.stdout + done.stderr
-    assert not holds_password(tmp_path / "envs") and not holds_password(tmp_path / "store")
+    assert not holds_password(tmp_path / "envs") and not holds_password(store.cache / "git")
 
 
 @pytest.mark.parametrize(
