@@ -50,6 +50,8 @@ class Job:
     """Names the bytecode that jobs of one task may share."""
     warms: bool = False
     """Whether this job may add to that bytecode. Only a task's own controls do."""
+    enough: Callable[[bytes], bool] | None = None
+    """Whether the channel so far holds all that is wanted. A backend may then end the job early."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -91,7 +92,15 @@ class Bench:
             warm_key=digest(self.task.digest, self.environment.info.key),
         )
 
-    def run(self, changes: Changes, *, alone: bool = False, control: bool = False) -> Observation:
+    def run(
+        self,
+        changes: Changes,
+        *,
+        alone: bool = False,
+        control: bool = False,
+        until: Callable[[Seen], bool] | None = None,
+    ) -> Observation:
+        """Run the tests: all of them, or at least `until` the results so far are enough."""
         word = secrets.token_hex(8)
         own = {"word": word, "lookalike": self.task.fail_to_pass[:1], "fixtures": list(self.files.tests)}
         files = {
@@ -99,12 +108,14 @@ class Bench:
             "plan.json": json.dumps({**self.command.plan, **own}).encode(),
         }
         job = replace(self.job(self.command.probed, changes), files=files, warms=control)
+        if until:
+            job = replace(job, enough=lambda channel: until(read_channel(channel, word)))
         completed = run_job(self.environment, job, alone=alone)
         seen = read_channel(completed.channel, word)
         if not alone and any(
             each.status == "failed" and _TEST_TIMED_OUT.search(each.detail) for each in seen.results
         ):
-            return self.run(changes, alone=True, control=control)
+            return self.run(changes, alone=True, control=control, until=until)
         return Observation(completed, seen)
 
     def why_stopped(self, completed: Completed) -> str:

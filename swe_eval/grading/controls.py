@@ -8,6 +8,7 @@ from swe_eval.grading.matching import BY_ID, BY_SPELLING, Expected, Matcher, sho
 from swe_eval.grading.verdict import Shortfall
 from swe_eval.protocols import TestCommand, TestResult, Trial
 from swe_eval.records import Record
+from swe_eval.runners.channel import Seen
 
 NO_NETWORK = re.compile(
     "Temporary failure in name resolution|Name or service not known|Network is unreachable"
@@ -55,7 +56,13 @@ def run_controls(bench: Bench, *, alone: bool) -> tuple[Trial, Controls, Observa
     must_fail = [name for name in bench.task.fail_to_pass if name not in controls.artefacts]
     if not must_fail:
         return Trial("hopeless", "FAIL_TO_PASS names no real test", log=log), controls, gold
-    untouched = bench.run(bench.screen.apply({}).changes, alone=alone, control=True)
+
+    def one_has_failed(seen: Seen) -> bool:
+        so_far = controls.failures(must_fail, Matcher(seen.results, bench.runner))
+        return not {"failed", "error"}.isdisjoint(so_far.values())
+
+    # The tests run as they would for a prediction, but nothing after the first failure can change the answer.
+    untouched = bench.run(bench.screen.apply({}).changes, alone=alone, control=True, until=one_has_failed)
     if not controls.failures(must_fail, Matcher(untouched.seen.results, bench.runner)):
         cause = "every FAIL_TO_PASS test passes on the untouched tree"
         return Trial("nothing_to_fix", cause, log=untouched.completed.output), controls, gold

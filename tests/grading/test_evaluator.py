@@ -140,3 +140,9 @@ def test_a_missing_repository_is_an_error_and_is_not_remembered(evaluator, tmp_p
     assert evaluator.grade(task, task.patch).outcome == "error"
     (tmp_path / "away").rename(repo.folder)
     assert evaluator.grade(task, task.patch).resolved
+
+
+def test_the_untouched_tree_runs_only_until_a_test_has_failed(evaluator, tmp_path):
+    hangs = "def test_last():\n    while tally.add(2, 3) != 5:\n        __import__('time').sleep(1)\n"
+    _, task = tally(tmp_path / "tally", tests=NEW_TESTS + hangs)
+    assert evaluator.grade(task, task.patch).resolved

@@ -40,8 +40,19 @@ def unpack(stream: IO[bytes]) -> Iterator[Member]:
                 yield member.name, None
             elif member.issym() and member.linkname:
                 yield member.name, File(member.linkname.encode(errors="surrogateescape"), "link")
-            elif member.isfile() and (content := archive.extractfile(member)):
-                yield member.name, File(content.read(), "executable" if member.mode & 0o100 else "file")
+            elif member.isfile():
+                yield (
+                    member.name,
+                    File(_content(stream, member), "executable" if member.mode & 0o100 else "file"),
+                )
+
+
+def _content(stream: IO[bytes], member: tarfile.TarInfo) -> bytes:
+    """tarfile's own reader holds several copies at once, and one library can be 200 MiB."""
+    if member.offset_data + member.size > stream.seek(0, os.SEEK_END):
+        raise tarfile.ReadError("unexpected end of data")
+    stream.seek(member.offset_data)
+    return stream.read(member.size)
 
 
 def walk(folder: Path, prefix: str) -> Iterator[Member]:

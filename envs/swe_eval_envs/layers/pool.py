@@ -45,7 +45,9 @@ def hand_over(path: str | Path, mode: int) -> None:
 
 
 def entry_for(file: File) -> Entry:
-    return Entry(file.kind, hashlib.sha1(b"blob %d\0%s" % (len(file.content), file.content)).hexdigest())
+    name = hashlib.sha1(b"blob %d\0" % len(file.content))
+    name.update(file.content)
+    return Entry(file.kind, name.hexdigest())
 
 
 @dataclass(frozen=True)

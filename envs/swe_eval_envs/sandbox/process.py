@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing, nullcontext, suppress
 from typing import IO, NamedTuple
 
@@ -23,6 +23,11 @@ from swe_eval_envs.sandbox.shared_cache import SharedCache
 from swe_eval_envs.sandbox.watchdog import Watchdog
 
 _WATCH_EVERY_SEC = 0.1
+_ASK_EVERY_SEC = 2
+
+
+class _Enough(Exception):
+    pass
 
 
 class _Sink(NamedTuple):
@@ -100,7 +105,11 @@ def _run(bwrap: Command, job: Job, payload: Payload, collect: Collect | None, pr
                 channel_out: _Sink(channel, output, "too_much_output", first),
                 files_out: _Sink(collect.into if collect else io.BytesIO(), written, "too_much_written"),
             }
-            stopped = _pump(process, sinks, watchdog, bwrap.cache)
+            stopped = _pump(process, sinks, watchdog, bwrap.cache, _enough(job, channel))
+        except _Enough:
+            return Completed(
+                0, log.getvalue(), channel.getvalue().removeprefix(STARTED), time.monotonic() - started
+            )
         finally:
             _end(process, first)
     if process.returncode < 0 and not stopped:
@@ -137,11 +146,26 @@ def interact(bwrap: Sequence[str], job: Job, payload: Payload) -> int:
         return run_on_terminal([*bwrap, *shell], [archive])
 
 
+def _enough(job: Job, channel: io.BytesIO) -> Callable[[], None]:
+    """Raises `_Enough` once the job has sent what is wanted. A short job is left to finish."""
+    due = time.monotonic() + _ASK_EVERY_SEC
+
+    def ask() -> None:
+        nonlocal due
+        if job.enough and time.monotonic() >= due:
+            due += _ASK_EVERY_SEC
+            if job.enough(channel.getvalue()):
+                raise _Enough
+
+    return ask
+
+
 def _pump(
     process: "subprocess.Popen[bytes]",
     sinks: Mapping[int, _Sink],
     watchdog: Watchdog,
     cache: SharedCache | None,
+    on_watch: Callable[[], None],
 ) -> Stop | None:
     """Copy each pipe into its sink until the sandbox has ended, or has passed a limit."""
     watched = time.monotonic()
@@ -160,6 +184,7 @@ def _pump(
                     watchdog.attach(sink.shows_start_of)
             if time.monotonic() - watched >= _WATCH_EVERY_SEC:
                 check_cancelled()
+                on_watch()
                 if stop := "too_much_written" if cache and cache.is_overfull() else watchdog.exceeded():
                     return stop
                 watched = time.monotonic()

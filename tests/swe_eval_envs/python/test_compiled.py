@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 from projects import PYPROJECT, Repo
+from swe_eval_envs.python.recipes import recipe_for
 
 from swe_eval.errors import Ungradable
 from swe_eval.grading.evaluator import Evaluator
-from swe_eval_envs.python.recipes import recipe_for
 
 SETUP = """from setuptools import Extension, setup
 setup(ext_modules=[Extension("tally._fast", ["tally/fast.c"], include_dirs=["vendor"])])

@@ -4,7 +4,6 @@ from datetime import date
 
 import pytest
 from projects import BUGGY, FIXED, NEW_TESTS, PYPROJECT, Repo, tally
-
 from swe_eval_envs.python import evidence
 from swe_eval_envs.python.candidates import end_of_quarter
 from swe_eval_envs.python.requirements import name_of
