@@ -5,6 +5,7 @@ import io
 import secrets
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -89,6 +90,8 @@ def finished(
             threading.Thread(target=streams.send, args=(payload.archive,), daemon=True).start()
             if overflow := output.read(streams):
                 watch.stop(overflow)
+                # The engine does not finish a container whose output is still waiting to be read.
+                deque(streams.frames, maxlen=0)
             exit_code = engine.api.wait(container)["StatusCode"]
         seconds = time.monotonic() - began
         check_cancelled()
@@ -153,6 +156,10 @@ class _Watch:
 
     def stop(self, why: Stop | None) -> None:
         self.stopped = self.stopped or why
+        # The engine answers only once the container has ended, and its output has to be read meanwhile.
+        threading.Thread(target=self._kill, daemon=True).start()
+
+    def _kill(self) -> None:
         with suppress(DockerException, OSError):
             self._api.kill(self._container)
 
@@ -163,6 +170,7 @@ class _Watch:
                 check_cancelled()
                 if time.monotonic() > deadline:
                     self.stop("timeout")
+                    self._over.wait(_MEASURE_EVERY_SEC)
         except Cancelled:
             self.stop(None)
 
