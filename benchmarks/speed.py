@@ -158,9 +158,7 @@ def measure(flags: argparse.Namespace, scratch: Path) -> None:
     rows = tasks = prepared(evaluator, tasks)
     if {"docker", "official"} & {*flags.parts}:
         pulls = Pulls(Engine(native.store), print)
-        scripted = (
-            {row.instance_id: row for row in load_dataset(flags.scripts).tasks} if flags.scripts else {}
-        )
+        scripted = load_dataset(flags.scripts).tasks if flags.scripts else {}
 
         def with_image(task: Task) -> Task:
             return official_row(evaluator.bench(task)[0], scripted.get(task.instance_id, task), pulls)
