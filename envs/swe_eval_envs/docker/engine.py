@@ -82,7 +82,7 @@ class Engine:
         self, image: str, command: list[str], host: dict[str, Any], **options: Any
     ) -> Iterator[str]:
         """A new container that has no privileges, and no network unless `host` names one. It is removed after."""
-        confined = {
+        confined: dict[str, Any] = {
             "network_mode": "none",
             "cap_drop": ["ALL"],
             "security_opt": ["no-new-privileges"],

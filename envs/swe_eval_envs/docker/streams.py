@@ -36,7 +36,7 @@ class Streams:
         self.frames = ((OUTPUT, piece) for piece in pieces) if terminal else unframed(pieces, _FRAME)
         """Pieces of `OUTPUT` and `ERRORS`, until the container ends."""
         # Over a Unix socket or plain TCP, the client gives a reader that wraps the socket.
-        self._socket = connection._sock if isinstance(connection, socket.SocketIO) else connection
+        self._socket = getattr(connection, "_sock", connection)
         self._sending = threading.Lock()
 
     def send(self, data: bytes) -> None:

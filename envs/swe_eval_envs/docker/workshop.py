@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-import requests.certs
+import requests.utils
 
 from swe_eval.errors import PassingFault, SetupError
 from swe_eval.grading.bench import last_error
@@ -117,7 +117,9 @@ def _online(
 ) -> tuple[Setting, Job]:
     """A job with our proxy and this machine's certificates. Neither is in an image that is made from it."""
     network = held.enter_context(proxied_network(engine, relay_image))
-    certificates = Path(ssl.get_default_verify_paths().cafile or requests.certs.where()).read_bytes()
+    certificates = Path(
+        ssl.get_default_verify_paths().cafile or requests.utils.DEFAULT_CA_BUNDLE_PATH
+    ).read_bytes()
     variables = proxy.variables() | dict.fromkeys(TRUST, f"{JOB_FOLDER}/{_CERTIFICATES}")
     exports = shlex.join(["export", *map("=".join, variables.items())])
     files = {**job.files, _CERTIFICATES: certificates}
