@@ -74,7 +74,7 @@ class Engine:
     def image(self, name: str) -> dict[str, Any] | None:
         """What the engine knows of an image that it holds."""
         with self.calling(f"look for {name}"), suppress(ImageNotFound):
-            return self.api.inspect_image(name)
+            return dict(self.api.inspect_image(name))  # type: ignore[no-untyped-call]
         return None
 
     @contextmanager
