@@ -68,10 +68,15 @@ END_OF_THE_TEST_PATCH
 def official_row(bench: Bench, task: Task, pulls: Pulls) -> Task:
     """A row with the image of a bench. One that has no script of its own gets one around our test command."""
     script = _SCRIPT.format(test_patch=task.test_patch.decode(errors="replace"), command=bench.command.shown)
+    script = task.eval_script or script
+    assert isinstance(bench.environment, LockedEnvironment)
+    if version := bench.environment.lock.options.get("version"):
+        # The reinstall would read this from git's tags, which the image lacks.
+        script = script.replace("\n", f"\nexport SETUPTOOLS_SCM_PRETEND_VERSION={version}\n", 1)
     parser = {"unittest": "django"}.get(bench.command.runner, bench.command.runner)
     return task.changed(
         image=_image(bench, pulls),
-        eval_script=task.eval_script or script,
+        eval_script=script,
         log_parser=task.log_parser or f"parse_log_{parser}",
         eval_type=task.eval_type or "pass_and_fail",
         version=task.version or "0",

@@ -17,6 +17,10 @@ def doctor(
     """Say what works on this machine, and how to fix what does not.
 
     Exits with 1 if nothing can be graded here. One working backend is enough.
+
+    \b
+    Example:
+      swe-eval doctor --network
     """
     from swe_eval_envs.commands.examining import examine
 
