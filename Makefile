@@ -15,7 +15,7 @@ demo: $(VENV)/.product
 	$(BIN)/swe-eval demo
 
 test: $(VENV)/.dev
-	PATH="$(abspath $(BIN)):$$PATH" pytest $(PYTEST_ARGS)
+	PATH="$(abspath $(BIN)):$$PATH" pytest -n auto --dist loadfile $(PYTEST_ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

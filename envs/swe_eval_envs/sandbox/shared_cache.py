@@ -13,12 +13,14 @@ from swe_eval.store import write_atomically
 
 MOST_MB = 4096
 _MEASURE_EVERY_SEC = 60
+_MEASURE_A_LONG_STEP_EVERY_SEC = 4
 
 
 class SharedCache:
     def __init__(self, folder: Path, most_mb: int = MOST_MB) -> None:
         self.folder, self._most = folder, most_mb * 2**20
         self._note = folder.with_name(f".{folder.name}.size")
+        self._looked = time.monotonic()
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -33,7 +35,10 @@ class SharedCache:
                 self._make_room(lock.fileno())
 
     def is_overfull(self) -> bool:
-        return self._exceeds(self._most)
+        if time.monotonic() - self._looked < _MEASURE_A_LONG_STEP_EVERY_SEC:
+            return self._exceeds(self._most)
+        size, self._looked = self._measure(), time.monotonic()
+        return size > self._most
 
     def _exceeds(self, limit: int) -> bool:
         """Measuring is slow, so the last measurement stands until the disk's free space makes it doubtful."""
