@@ -31,7 +31,7 @@ class Index:
 
 
 def configured_indexes() -> list[Index]:
-    """Those that differ from the public ones. Folders on this machine are left out: no build sees them."""
+    """Those that the user has named. Folders on this machine are left out: no build sees them."""
     return [
         index
         for index in (*_python_indexes(), *_npm_registries())
